@@ -33,11 +33,3 @@ if(TARGET mixwell)
   install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
   include(cmake/deb.cmake)
 endif()
-
-if(MIXWELL_TESTS)
-  add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/tests/package/run ${CMAKE_COMMAND}
-                                ${PROJECT_BINARY_DIR} -G ${CMAKE_GENERATOR}
-                                -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-                                "-DCMAKE_CXX_FLAGS_DEBUG=${CMAKE_CXX_FLAGS_DEBUG}"
-                                -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE})
-endif()

@@ -21,7 +21,7 @@ if(static_zstd AND TARGET zstd::libzstd_shared)
   set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${needs}")
 endif()
 
-add_library(mixwell_fmt OBJECT EXCLUDE_FROM_ALL src/standalone/fmt.cpp)
+add_library(mixwell_fmt OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/fmt.cpp)
 target_link_libraries(mixwell_fmt PRIVATE fmt::fmt)
 
 # Makes a program or a module need nothing but the libraries of a bare Linux.

@@ -1,11 +1,11 @@
-# Where MPI is installed: the module that the program loads under mpirun, and its tests.
+# Where MPI is installed: the module that the program loads under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(NOT MPI_FOUND OR SKBUILD)
   return()
 endif()
 
-add_library(mixwell_mpi MODULE src/mpi/module.cpp)
+add_library(mixwell_mpi MODULE src/apps/mpi/module.cpp)
 set_target_properties(mixwell_mpi PROPERTIES OUTPUT_NAME mixwell-mpi PREFIX ""
                                              INSTALL_RPATH_USE_LINK_PATH ON)
 target_include_directories(mixwell_mpi PRIVATE include)
@@ -16,9 +16,3 @@ include(GNUInstallDirs)
 install(TARGETS mixwell_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/mixwell)
 file(RELATIVE_PATH to_module ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/mixwell)
 set_target_properties(mixwell PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN/${to_module})
-
-if(MIXWELL_TESTS)
-  add_executable(example_ranks examples/mpi/slow_target.cpp)
-  target_link_libraries(example_ranks PRIVATE mixwell::core MPI::MPI_CXX)
-  mixwell_pytest(mpi)
-endif()

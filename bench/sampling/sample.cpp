@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "mixwell/stan.hpp"
+#include "mixwell/target_parts.hpp"
 #include "timers/cpu_seconds.hpp"
 
 int main(int argc, char** argv) try {
@@ -19,7 +20,7 @@ int main(int argc, char** argv) try {
   const auto model = mixwell::compile(mixwell::StanSource::read(argv[1]),
                                       mixwell::read_json_data(argv[2]), {.seed = seed});
   model->prepare_gradient();
-  model->prepare_draws();
+  model->compilation().prepare_draws();
   // Some runs need these too, and they are compiled on first use.
   const std::vector<double> origin(model->dimension());
   std::vector<double> parameters(model->parameter_columns());

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mixwell/sample.hpp"
-#include "mixwell/target.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell {
 
@@ -39,30 +39,26 @@ class Density : public Target {
   // For up to 16 variables: runs first look far and wide for separate modes, as they always do in
   // one variable. That takes upwards of 50,000 evaluations.
   Density& with_mode_search() {
-    invites_search_ = true;
+    box_.invites_search = true;
     return *this;
   }
 
-  [[nodiscard]] std::size_t dimension() const override { return variables_.size(); }
+  [[nodiscard]] std::size_t dimension() const override { return names_.size(); }
   [[nodiscard]] const std::vector<std::string>& column_names() const override { return names_; }
-  [[nodiscard]] std::size_t parameter_columns() const override { return variables_.size(); }
+  [[nodiscard]] std::size_t parameter_columns() const override { return names_.size(); }
   [[nodiscard]] bool has_gradient() const override { return static_cast<bool>(gradient_); }
   [[nodiscard]] std::unique_ptr<Workspace> workspace() const override;
   void unconstrain(const Data& values, MutableValues point) const override;
-  [[nodiscard]] std::span<const Variable> variables() const override { return variables_; }
-  [[nodiscard]] Values landmarks() const override { return landmarks_; }
-  [[nodiscard]] bool invites_search() const override { return invites_search_; }
+  [[nodiscard]] const Box& box() const override { return box_; }
 
  private:
   class Evaluator;
 
-  std::vector<Variable> variables_;
+  Box box_;
   std::vector<std::string> names_;
   LogDensity log_density_;
   Gradient gradient_;
   Batch batch_;
-  std::vector<double> landmarks_;
-  bool invites_search_ = false;
 };
 
 // `count` copies of `variable`, named NAME.1, NAME.2 and so on.

@@ -17,4 +17,5 @@
 #include "mixwell/runs.hpp"
 #include "mixwell/sample.hpp"
 #include "mixwell/target.hpp"
+#include "mixwell/target_parts.hpp"
 #include "mixwell/variational.hpp"

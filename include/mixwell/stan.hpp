@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "mixwell/data.hpp"
-#include "mixwell/target.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell {
 

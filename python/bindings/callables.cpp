@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "bindings.hpp"
+#include "inference/samplers/declared.hpp"
 #include "mixwell/density.hpp"
 #include "mixwell/formula.hpp"
-#include "samplers/declared.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {

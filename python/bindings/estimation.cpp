@@ -1,7 +1,7 @@
 // Optimisation, approximation, prediction and the comparison of models.
 
 #include "bindings.hpp"
-#include "estimate/findings.hpp"
+#include "inference/estimate/findings.hpp"
 #include "mixwell/analyses.hpp"
 #include "mixwell/variational.hpp"
 #include "watch.hpp"

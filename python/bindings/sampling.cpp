@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "bindings.hpp"
-#include "diagnostics/summary.hpp"
-#include "hamiltonian/tuning.hpp"
-#include "io/text.hpp"
+#include "inference/diagnostics/summary.hpp"
+#include "inference/run/fit.hpp"
+#include "inference/run/record.hpp"
+#include "inference/samplers/hamiltonian/tuning.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/report.hpp"
 #include "mixwell/runs.hpp"
 #include "ranks.hpp"
-#include "run/fit.hpp"
-#include "run/record.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {
@@ -288,7 +288,7 @@ nb::object make_report(nb::handle record, const Handle* handle, const nb::dict& 
   std::string page;
   Watch(fields).run([&] {
     if (path) write_report(*path, fit, options);
-    page = path ? io::read_file(*path) : html_report(fit, options);
+    page = path ? base::read_file(*path) : html_report(fit, options);
   });
   return to_python(page);
 }

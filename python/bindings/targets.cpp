@@ -4,8 +4,7 @@
 #include <cmath>
 
 #include "bindings.hpp"
-#include "data/typed_options.hpp"
-#include "diagnostics/summary.hpp"
+#include "inference/diagnostics/summary.hpp"
 #include "io/json_output.hpp"
 #include "mixwell/density.hpp"
 #include "mixwell/distribution.hpp"
@@ -13,7 +12,9 @@
 #include "mixwell/formula.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/table.hpp"
-#include "shards/loading.hpp"
+#include "mixwell/target_parts.hpp"
+#include "stan/shards/loading.hpp"
+#include "stan/tables/typed_options.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {
@@ -127,7 +128,7 @@ nb::tuple compile_recorded(const nb::dict& given) {
   Watch(fields).run([&] { handle.target = compile_recipe(options, &handle.data); });
   handle.recipe = options.recipe;
   handle.recipe.proposal.clear();
-  const NameSet missing = data::typed_sources({}, handle.recipe.data_options).may_be_missing;
+  const NameSet missing = tables::typed_sources({}, handle.recipe.data_options).may_be_missing;
   handle.missing.assign(missing.begin(), missing.end());
   if (handle.is_model() && !handle.recipe.data_seed) handle.recipe.data_seed = options.seed;
   return described(std::move(handle), {});
@@ -166,13 +167,15 @@ Step step_named(std::string_view kind, const Target& target, Rng& rng) {
   }
   if (kind == "hessian") return [](Evaluator& e, Values x, Out to, Out) { e.hessian(x, to); };
   if (kind == "constrain") {
-    return [](Evaluator& e, Values x, Out to, Out) { e.workspace().to_declared(x, to); };
+    return [](Evaluator& e, Values x, Out to, Out) {
+      e.workspace().declared_scale().to_declared(x, to);
+    };
   }
   if (kind == "draw") {
     return [&rng](Evaluator& e, Values x, Out to, Out) { e.workspace().write_draw(x, rng, to); };
   }
   return [&target](Evaluator& e, Values values, Out to, Out) {
-    if (e.workspace().to_unconstrained(values, to)) return;
+    if (e.workspace().declared_scale().to_unconstrained(values, to)) return;
     // A program can say which constraint.
     if (const auto* model = dynamic_cast<const StanModel*>(&target)) model->unconstrain(values, to);
     throw InputError("the values lie outside their bounds");
@@ -217,8 +220,8 @@ void unconstrain(const Handle& handle, nb::handle given, nb::handle result) {
   const std::unique_ptr<Workspace> workspace = handle.target->workspace();
   std::vector<double> a(handle.target->parameter_columns());
   std::vector<double> b(a.size());
-  workspace->to_declared(point.values(), a);
-  workspace->to_declared(other, b);
+  workspace->declared_scale().to_declared(point.values(), a);
+  workspace->declared_scale().to_declared(other, b);
   const std::size_t column = std::ranges::mismatch(a, b).in1 - a.begin();
   throw InputError(
       "no value is given for " +

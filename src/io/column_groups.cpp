@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 #include "mixwell/draws.hpp"
 
 namespace mixwell {
@@ -19,7 +19,7 @@ std::string take_indices(std::string_view column, std::vector<std::size_t>& indi
     const std::string_view piece = column.substr(0, column.find_first_of(".:", 1));
     column.remove_prefix(piece.size());
     const bool may_be_index = !name.empty() && piece[0] == '.';
-    const auto index = may_be_index ? io::parse_number<std::size_t>(piece.substr(1)) : 0;
+    const auto index = may_be_index ? base::parse_number<std::size_t>(piece.substr(1)) : 0;
     if (index > 0U) {
       indices.push_back(*index);
     } else {

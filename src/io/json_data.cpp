@@ -9,13 +9,13 @@
 #include <set>
 #include <utility>
 
+#include "base/pages.hpp"
+#include "base/text.hpp"
 #include "io/json_error.hpp"
 #include "io/large_text.hpp"
 #include "io/r_dump.hpp"
-#include "io/text.hpp"
 #include "mixwell/data.hpp"
 #include "mixwell/error.hpp"
-#include "run/pages.hpp"
 
 namespace mixwell {
 namespace {
@@ -61,7 +61,7 @@ class Flattener {
 
   bool String(const char* characters, unsigned size, bool /*is_copy*/) {
     const std::string_view text(characters, size);
-    if (const auto parsed = io::parse_number<double>(text)) return add(*parsed);
+    if (const auto parsed = base::parse_number<double>(text)) return add(*parsed);
     // R writes a missing number as "NA".
     if (text == "NA") return add_missing(text);
     begin_value();
@@ -170,7 +170,7 @@ class Flattener {
   bool add(double value) {
     begin_value();
     std::vector<double>& values = entry().values;
-    if (values.size() == values.capacity()) run::grow(values, origin_);
+    if (values.size() == values.capacity()) base::grow(values, origin_);
     values.push_back(value);
     text_.pass(stream_.Tell());
     return true;
@@ -213,7 +213,7 @@ Data io::parse_data(LargeText text, const std::string& origin, const NameSet& ma
 
 Data parse_json_data(std::string_view text, const std::string& origin,
                      const NameSet& may_be_missing) {
-  const std::string utf8 = io::as_utf8(std::string(text), origin);
+  const std::string utf8 = base::as_utf8(std::string(text), origin);
   return Flattener(io::LargeText(utf8), origin, may_be_missing).flatten();
 }
 
@@ -222,7 +222,7 @@ Data read_json_data(const std::filesystem::path& path) {
 }
 
 Data parse_data(std::string_view text, const std::string& origin, const NameSet& may_be_missing) {
-  const std::string utf8 = io::as_utf8(std::string(text), origin);
+  const std::string utf8 = base::as_utf8(std::string(text), origin);
   return io::parse_data(io::LargeText(utf8), origin, may_be_missing);
 }
 

@@ -11,10 +11,10 @@ constexpr unsigned parse_flags = rapidjson::kParseNanAndInfFlag | rapidjson::kPa
 }  // namespace
 
 JsonDocument::JsonDocument(std::string_view text, const std::string& origin)
-    : buffer_(as_utf8(std::string(text), origin)) {
+    : buffer_(base::as_utf8(std::string(text), origin)) {
   if (document_.ParseInsitu<parse_flags>(buffer_.data()).HasParseError()) {
     // Parsing has overwritten the buffer.
-    refuse_json(as_utf8(std::string(text), origin), origin, document_);
+    refuse_json(base::as_utf8(std::string(text), origin), origin, document_);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::io {
@@ -11,7 +11,7 @@ namespace mixwell::io {
 [[noreturn]] inline void refuse_json(std::string_view text, const std::string& origin,
                                      const rapidjson::ParseResult& result) {
   throw InputError(fmt::format("{}:{}: this is not valid JSON: {}", origin,
-                               line_and_column(text.substr(0, result.Offset())),
+                               base::line_and_column(text.substr(0, result.Offset())),
                                rapidjson::GetParseError_En(result.Code())));
 }
 

@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/text.hpp"
 #include "io/json_document.hpp"
 #include "io/json_output.hpp"
-#include "io/text.hpp"
 #include "mixwell/error.hpp"
 
 // Plain structs to and from JSON. A struct lists its members once, in a specialisation of `Fields`,
@@ -93,7 +93,8 @@ void from_json(const rapidjson::Value& json, T& value) {
     detail::require(place < words.size());
     value = static_cast<T>(place);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    const std::optional<T> number = json.IsString() ? parse_number<T>(text_of(json)) : std::nullopt;
+    const std::optional<T> number =
+        json.IsString() ? base::parse_number<T>(text_of(json)) : std::nullopt;
     detail::require(number.has_value());
     value = number.value_or(0);
   } else if constexpr (detail::Text<T>) {

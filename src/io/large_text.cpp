@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 
 namespace mixwell::io {
 namespace {
@@ -29,12 +29,13 @@ LargeText LargeText::of_file(const std::filesystem::path& path, bool is_skimmed)
   const std::size_t size = file_size(path, error);
   if (!error && size >= least_mapped_bytes) text.mapping_ = mapping_of(path, size);
   if (text.is_mapped()) {
-    text.view_ = without_byte_order_mark({text.mapping_.get(), size});
+    text.view_ = base::without_byte_order_mark({text.mapping_.get(), size});
     // UTF-16 and UTF-32 have one in every digit.
     if (!text.has_null(is_skimmed ? step : text.view_.size())) return text;
     text.mapping_.reset();
   }
-  text.owned_ = std::make_shared<const std::string>(as_utf8(read_file(path), path.string()));
+  text.owned_ =
+      std::make_shared<const std::string>(base::as_utf8(base::read_file(path), path.string()));
   text.view_ = *text.owned_;
   return text;
 }

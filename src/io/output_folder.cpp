@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <map>
 
+#include "base/text.hpp"
 #include "io/draw_files.hpp"
-#include "io/text.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::io {
@@ -43,7 +43,7 @@ std::vector<fs::path> chain_files(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string stem = entry.path().stem().string();
     if (entry.path().extension() != ".csv" || !stem.starts_with(prefix)) continue;
-    if (const auto number = parse_number<std::size_t>(stem.substr(prefix.size()))) {
+    if (const auto number = base::parse_number<std::size_t>(stem.substr(prefix.size()))) {
       numbered.emplace(*number, entry.path());
     }
   }

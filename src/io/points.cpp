@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/text.hpp"
 #include "io/json_document.hpp"
-#include "io/text.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::io {
@@ -21,7 +21,7 @@ const rapidjson::Value* array_named(const rapidjson::Value& object, const char* 
 }  // namespace
 
 std::vector<std::vector<double>> read_points(const std::filesystem::path& path) {
-  const JsonDocument document(read_file(path), path.string());
+  const JsonDocument document(base::read_file(path), path.string());
   const rapidjson::Value* listed = array_named(document.root(), "points");
   if (listed == nullptr) {
     throw InputError(fmt::format(R"({}: expected {{"points": [{{"unconstrained": [...]}}, ...]}})",
@@ -39,7 +39,7 @@ std::vector<std::vector<double>> read_points(const std::filesystem::path& path) 
     if (coordinates == nullptr) throw problem();
     for (const rapidjson::Value& coordinate : coordinates->GetArray()) {
       const auto number =
-          coordinate.IsString() ? parse_number<double>(text_of(coordinate)) : std::nullopt;
+          coordinate.IsString() ? base::parse_number<double>(text_of(coordinate)) : std::nullopt;
       if (!number) throw problem();
       point.push_back(*number);
     }

@@ -8,7 +8,7 @@
 #include <limits>
 #include <optional>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::io {
@@ -25,7 +25,7 @@ bool is_whole(double value) { return value == std::trunc(value) && std::abs(valu
 
 std::optional<double> number_spelled(std::string_view word) {
   if (word.ends_with('L') || word.ends_with('l')) word.remove_suffix(1);
-  if (const auto number = parse_number<double>(word)) return number;
+  if (const auto number = base::parse_number<double>(word)) return number;
   if (word == "TRUE" || word == "T") return 1;
   if (word == "FALSE" || word == "F") return 0;
   if (word == "NA" || word == "NA_real_" || word == "NA_integer_") {
@@ -281,7 +281,8 @@ class Parser {
   }
 
   [[noreturn]] void fail(std::string_view problem) const {
-    throw InputError(fmt::format("{}:{}: {} {}", origin_, line_and_column(text_.substr(0, place_)),
+    throw InputError(fmt::format("{}:{}: {} {}", origin_,
+                                 base::line_and_column(text_.substr(0, place_)),
                                  name_.empty() ? "an R dump" : "'" + name_ + "'", problem));
   }
 
@@ -296,7 +297,7 @@ class Parser {
 }  // namespace
 
 Data parse_r_dump(std::string_view text, const std::string& origin) {
-  return Parser(as_utf8(std::string(text), origin), origin).assignments();
+  return Parser(base::as_utf8(std::string(text), origin), origin).assignments();
 }
 
 }  // namespace mixwell::io

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/text.hpp"
 #include "io/file.hpp"
 #include "io/stan_csv.hpp"
-#include "io/text.hpp"
 
 namespace mixwell::io {
 namespace {
@@ -14,9 +14,9 @@ constexpr std::size_t block_size = 1 << 16;
 constexpr auto npos = std::string_view::npos;
 
 std::string_view unquoted(std::string_view cell) {
-  cell = trim(cell);
+  cell = base::trim(cell);
   const bool is_quoted = cell.size() >= 2 && cell.front() == '"' && cell.back() == '"';
-  return is_quoted ? trim(cell.substr(1, cell.size() - 2)) : cell;
+  return is_quoted ? base::trim(cell.substr(1, cell.size() - 2)) : cell;
 }
 
 // Spreadsheets pad every row to the widest, and quote what they please.
@@ -44,12 +44,12 @@ void CsvReader::read_head() {
   const bool has_bare_returns = opening.find('\n') == npos && opening.find('\r') < end_ - 1;
   if (has_bare_returns || opening.substr(0, 64).find('\0') != npos) {
     while (read_more()) continue;
-    buffer_ = as_utf8(buffer_.substr(0, end_), origin_);
+    buffer_ = base::as_utf8(buffer_.substr(0, end_), origin_);
     if (buffer_.find('\n') == npos) std::ranges::replace(buffer_, '\r', '\n');
     end_ = buffer_.size();
     is_recoded_ = true;
   }
-  start_ = end_ - without_byte_order_mark({buffer_.data(), end_}).size();
+  start_ = end_ - base::without_byte_order_mark({buffer_.data(), end_}).size();
   std::string_view line;
   if (!next_line(line)) return;
   head_size_ = dropped_ + (line.data() - buffer_.data());
@@ -88,7 +88,7 @@ bool CsvReader::next_line(std::string_view& line) {
     start_ += std::min(line.size() + 1, unread.size());
     ++line_number_;
     if (without_padding(line, "\",; \t\r").empty()) continue;
-    if (!is_comment(trim(line))) return true;
+    if (!is_comment(base::trim(line))) return true;
     read_comment(line);
   }
 }
@@ -117,15 +117,15 @@ bool CsvReader::is_comment(std::string_view line) const {
   if (!line.starts_with('#')) return false;
   if (line.starts_with("# ") || names.empty()) return true;
   const std::size_t cells = std::ranges::count(line, separator_) + 1;
-  return cells != names.size() || without_padding(take_until(line, separator_), "\"") == "#";
+  return cells != names.size() || without_padding(base::take_until(line, separator_), "\"") == "#";
 }
 
 void CsvReader::read_comment(std::string_view line) {
-  std::string_view comment = trim(without_padding(line.substr(line.find('#') + 1)));
-  if (trim(line).starts_with('"')) comment = without_padding(comment, "\",; \t");
+  std::string_view comment = base::trim(without_padding(line.substr(line.find('#') + 1)));
+  if (base::trim(line).starts_with('"')) comment = without_padding(comment, "\",; \t");
   const auto seconds = [&] {
-    const std::string_view number = trim(comment.substr(0, comment.find("seconds")));
-    return parse_number<double>(number.substr(number.rfind(' ') + 1)).value_or(0);
+    const std::string_view number = base::trim(comment.substr(0, comment.find("seconds")));
+    return base::parse_number<double>(number.substr(number.rfind(' ') + 1)).value_or(0);
   };
   if (comment.ends_with("seconds (Warm-up)")) {
     report.warmup_seconds = seconds();
@@ -140,8 +140,8 @@ void CsvReader::read_comment(std::string_view line) {
     warmup_left_ = report.draws = 0;
     order = RowOrder(order.walkers(), order.grouped_rows());
   } else if (comment.find('=') != npos) {
-    const std::string_view key = trim(take_until(comment, '='));
-    settings.emplace(key, trim(comment.substr(0, comment.find("(Default)"))));
+    const std::string_view key = base::trim(base::take_until(comment, '='));
+    settings.emplace(key, base::trim(comment.substr(0, comment.find("(Default)"))));
   }
 }
 
@@ -152,8 +152,8 @@ void CsvReader::read_names(std::string_view line) {
   line = without_padding(line);
   if (const std::size_t first = line.find_first_of(",;\t"); first != npos) separator_ = line[first];
   while (!line.empty()) {
-    const std::string_view name = unquoted(take_until(line, separator_));
-    if (name.empty() || parse_number<double>(name)) {
+    const std::string_view name = unquoted(base::take_until(line, separator_));
+    if (name.empty() || base::parse_number<double>(name)) {
       fail(fmt::format("column {} has no name; the first row must name the columns",
                        names.size() + 1));
     }
@@ -197,7 +197,7 @@ void CsvReader::read_row(std::string_view line) {
                     filled, names.size()));
   }
   for (std::size_t i = 0; i < names.size(); ++i) {
-    row[i] = read_cell(unquoted(take_until(line, separator_)), names[i]);
+    row[i] = read_cell(unquoted(base::take_until(line, separator_)), names[i]);
   }
 }
 
@@ -206,7 +206,7 @@ double CsvReader::read_cell(std::string_view cell, const std::string& name) {
   if (cell.empty()) fail(fmt::format("the cell in column '{:.40}' is empty", name));
   std::string text(cell);
   std::ranges::replace(text, ',', '.');
-  const std::optional<double> value = parse_number<double>(text);
+  const std::optional<double> value = base::parse_number<double>(text);
   if (!value) {
     fail(fmt::format("'{:.40}' in column '{:.40}' is not a number; Stan CSV holds plain numbers",
                      cell, name));
@@ -223,8 +223,9 @@ double CsvReader::read_cell(std::string_view cell, const std::string& name) {
 
 std::size_t CsvReader::count_setting(std::string_view key, std::size_t otherwise) const {
   const auto found = settings.find(key);
-  return found == settings.end() ? otherwise
-                                 : parse_number<std::size_t>(found->second).value_or(otherwise);
+  return found == settings.end()
+             ? otherwise
+             : base::parse_number<std::size_t>(found->second).value_or(otherwise);
 }
 
 // At most; a comment may end them sooner.

@@ -79,7 +79,7 @@ struct Fields<Root> {
 ZarrIndex read_zarr_index(const fs::path& store) {
   const fs::path path = store / "zarr.json";
   Root root;
-  parse_json(read_file(path), path.string(), root);
+  parse_json(base::read_file(path), path.string(), root);
   const ZarrIndex& index = root.attributes;
   if (index.format != ZarrIndex().format) {
     throw InputError(store.string() + ": a later mixwell wrote this store; upgrade to read it");

@@ -141,7 +141,7 @@ void Spool::spill() {
   recent_values_ = 0;
 }
 
-void Spool::persist(Archive& archive) { archive(walkers_); }
+void Spool::persist(base::Archive& archive) { archive(walkers_); }
 
 bool Spool::is_intact() const {
   std::string bytes;

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "io/archive.hpp"
+#include "base/archive.hpp"
 #include "mixwell/draws.hpp"
 
 namespace mixwell::io {
@@ -65,7 +65,7 @@ class alignas(64) Spool {
 
   // Moves every row to the overflow. Only those rows are persisted.
   void spill();
-  void persist(Archive& archive);
+  void persist(base::Archive& archive);
   [[nodiscard]] bool is_intact() const;
 
  private:
@@ -80,7 +80,7 @@ class alignas(64) Spool {
     // The rows after those.
     std::vector<double> recent;
 
-    void persist(Archive& archive) { archive(rows, tiles); }
+    void persist(base::Archive& archive) { archive(rows, tiles); }
   };
 
   std::size_t width_;

@@ -12,11 +12,11 @@ thread_local Lockstep* current = nullptr;
 Lockstep::Suspension::Suspension() : suspended(std::exchange(current, nullptr)) {}
 Lockstep::Suspension::~Suspension() { current = suspended; }
 
-Lockstep::Lockstep(std::span<Subordinate> members) : members_(members), ranks_(members.size() + 1) {
+Lockstep::Lockstep(std::span<Worker> members) : members_(members), ranks_(members.size() + 1) {
   current = this;
 }
 
-Lockstep::Lockstep(Superior& first, std::size_t position, std::size_t ranks)
+Lockstep::Lockstep(Coordinator& first, std::size_t position, std::size_t ranks)
     : first_(&first), position_(position), ranks_(ranks) {
   current = this;
 }
@@ -30,8 +30,8 @@ bool Lockstep::share(const Loop& loop) try {
   const double seconds = seconds_of([&] { loop.run(own); });
   if (first_ != nullptr) {
     if (own.size() > 0)
-      first_->report([&] { return io::pack(std::bind_front(loop.persist_parts, own)); });
-    io::unpack(first_->listen(), loop.persist_result);
+      first_->report([&] { return base::pack(std::bind_front(loop.persist_parts, own)); });
+    base::unpack(first_->listen(), loop.persist_result);
     return true;
   }
   tally_.seconds += seconds * static_cast<double>(loop.parts) / static_cast<double>(own.size());
@@ -41,11 +41,11 @@ bool Lockstep::share(const Loop& loop) try {
     const std::string bytes = members_[k - 1].await();
     if (!members_[k - 1].is_busy())
       throw RunError("two ranks took different ways through the program");
-    io::unpack(bytes, std::bind_front(loop.persist_parts, share_of(loop.parts, k, ranks)));
+    base::unpack(bytes, std::bind_front(loop.persist_parts, share_of(loop.parts, k, ranks)));
   }
   loop.combine();
-  const std::string result = members_.empty() ? "" : io::pack(loop.persist_result);
-  for (Subordinate& member : members_) member.tell(result);
+  const std::string result = members_.empty() ? "" : base::pack(loop.persist_result);
+  for (Worker& member : members_) member.tell(result);
   return true;
 } catch (...) {
   error_ = std::current_exception();

@@ -15,10 +15,10 @@ class Lockstep {
     std::size_t words;
     std::function<void(Stretch)> run;
     // All that some of the parts have made.
-    std::function<void(Stretch, io::Archive&)> persist_parts;
+    std::function<void(Stretch, base::Archive&)> persist_parts;
     // On the first rank, once it has every part.
     std::function<void()> combine;
-    std::function<void(io::Archive&)> persist_result;
+    std::function<void(base::Archive&)> persist_result;
   };
 
   // Of the loops so far.
@@ -42,8 +42,8 @@ class Lockstep {
   };
 
   // For the first rank, once it has asked the members; and for one of those.
-  explicit Lockstep(std::span<Subordinate> members);
-  Lockstep(Superior& first, std::size_t position, std::size_t ranks);
+  explicit Lockstep(std::span<Worker> members);
+  Lockstep(Coordinator& first, std::size_t position, std::size_t ranks);
   Lockstep(const Lockstep&) = delete;
   Lockstep& operator=(const Lockstep&) = delete;
   ~Lockstep();
@@ -56,8 +56,8 @@ class Lockstep {
   [[nodiscard]] const Tally& tally() const { return tally_; }
 
  private:
-  std::span<Subordinate> members_;
-  Superior* first_ = nullptr;
+  std::span<Worker> members_;
+  Coordinator* first_ = nullptr;
   std::size_t position_ = 0;
   std::size_t ranks_;
   Tally tally_;

@@ -17,7 +17,7 @@ struct Signal {
   Kind kind;
   std::uint64_t request;
 
-  void persist(io::Archive& archive) { archive(kind, request); }
+  void persist(base::Archive& archive) { archive(kind, request); }
 };
 
 template <class Kind>
@@ -35,50 +35,50 @@ Kind take_mark(std::string& bytes) {
 
 }  // namespace
 
-void Subordinate::send(Request request, std::string bytes) {
+void Worker::send(Request request, std::string bytes) {
   job_->send(rank_, kRequest, marked(std::move(bytes), request));
 }
 
-void Subordinate::ask(Request request, std::string bytes) {
+void Worker::ask(Request request, std::string bytes) {
   ++requests_;
   is_busy_ = true;
   is_paused_ = is_stopped_ = false;
   send(request, std::move(bytes));
 }
 
-std::optional<Subordinate::Reply> Subordinate::poll() {
+std::optional<Worker::Reply> Worker::poll() {
   std::optional<std::string> bytes = job_->receive(rank_, kReply);
   if (!bytes) return std::nullopt;
   const auto answer = take_mark<Answer>(*bytes);
   is_busy_ = answer == Answer::report;
   if (answer == Answer::failure) {
     Failure failure;
-    io::unpack(*bytes, failure);
+    base::unpack(*bytes, failure);
     failure.raise();
   }
   return Reply{std::move(*bytes), !is_busy_};
 }
 
-std::string Subordinate::await() {
-  for (const Patience patience;; patience.wait()) {
+std::string Worker::await() {
+  for (const Backoff backoff;; backoff.wait()) {
     if (std::optional<Reply> reply = poll()) return std::move(reply->bytes);
     check_stop();
   }
 }
 
-void Subordinate::tell(std::string remark) { send(Request::remark, std::move(remark)); }
+void Worker::tell(std::string remark) { send(Request::remark, std::move(remark)); }
 
-void Subordinate::pause() {
+void Worker::pause() {
   if (!is_busy_ || std::exchange(is_paused_, true)) return;
-  job_->send(rank_, kSignal, io::pack(Signal{Signal::Kind::pause, requests_}));
+  job_->send(rank_, kSignal, base::pack(Signal{Signal::Kind::pause, requests_}));
 }
 
-void Subordinate::stop() {
+void Worker::stop() {
   if (!is_busy_ || std::exchange(is_stopped_, true)) return;
-  job_->send(rank_, kSignal, io::pack(Signal{Signal::Kind::stop, requests_}));
+  job_->send(rank_, kSignal, base::pack(Signal{Signal::Kind::stop, requests_}));
 }
 
-void Subordinate::abandon() {
+void Worker::abandon() {
   stop();
   while (is_busy_) {
     std::string bytes = ranks::await(*job_, rank_, kReply);
@@ -86,18 +86,18 @@ void Subordinate::abandon() {
   }
 }
 
-void Subordinate::dismiss(std::string last_word) {
+void Worker::dismiss(std::string last_word) {
   abandon();
-  job_->send(rank_, kSignal, io::pack(Signal{Signal::Kind::end, 0}));
+  job_->send(rank_, kSignal, base::pack(Signal{Signal::Kind::end, 0}));
   send(Request::dismissal, std::move(last_word));
 }
 
-Supervision::~Supervision() {
-  for (Subordinate& rank : ranks_) rank.stop();
-  for (Subordinate& rank : ranks_) rank.abandon();
+RequestScope::~RequestScope() {
+  for (Worker& rank : ranks_) rank.stop();
+  for (Worker& rank : ranks_) rank.abandon();
 }
 
-std::string Superior::serve(const Duties& duties) {
+std::string Coordinator::serve(const Duties& duties) {
   const std::jthread watcher([&] { watch(duties); });
   while (true) {
     std::string bytes = await(job_, rank_, kRequest);
@@ -113,7 +113,7 @@ std::string Superior::serve(const Duties& duties) {
     try {
       bytes = marked(duties.answer(request, bytes), Answer::result);
     } catch (...) {
-      bytes = marked(io::pack(Failure::caught()), Answer::failure);
+      bytes = marked(base::pack(Failure::caught()), Answer::failure);
     }
     lock.lock();
     under_way_.reset();
@@ -122,14 +122,14 @@ std::string Superior::serve(const Duties& duties) {
   }
 }
 
-void Superior::watch(const Duties& duties) {
+void Coordinator::watch(const Duties& duties) {
   constexpr std::chrono::milliseconds period(5);
   std::uint64_t paused = 0;
   std::uint64_t stopped = 0;
   for (;; std::this_thread::sleep_for(period)) {
     while (const std::optional<std::string> bytes = job_.receive(rank_, kSignal)) {
       Signal signal{};
-      io::unpack(*bytes, signal);
+      base::unpack(*bytes, signal);
       if (signal.kind == Signal::Kind::end) return;
       (signal.kind == Signal::Kind::pause ? paused : stopped) = signal.request;
     }
@@ -140,13 +140,13 @@ void Superior::watch(const Duties& duties) {
   }
 }
 
-void Superior::report(const std::function<std::string()>& compose) {
+void Coordinator::report(const std::function<std::string()>& compose) {
   const std::scoped_lock lock(sending_);
   job_.send(rank_, kReply, marked(compose(), Answer::report));
 }
 
-std::string Superior::listen() {
-  for (const Patience patience;; patience.wait()) {
+std::string Coordinator::listen() {
+  for (const Backoff backoff;; backoff.wait()) {
     if (std::optional<std::string> bytes = job_.receive(rank_, kRequest)) {
       bytes->pop_back();
       return std::move(*bytes);

@@ -1,18 +1,18 @@
 #pragma once
 
-// Every rank but the first has one superior, and does what that asks, a request at a time.
+// Every rank but the first has one coordinator, and does what that asks, a request at a time.
 
 #include <mutex>
 #include <optional>
 #include <span>
 #include <stop_token>
 
-#include "ranks/mail.hpp"
+#include "ranks/messages.hpp"
 
 namespace mixwell::ranks {
 
 enum class Request : std::uint8_t {
-  // The superior's last word.
+  // The coordinator's last word.
   dismissal,
   // Not a request, but something for the one that is under way.
   remark,
@@ -21,14 +21,14 @@ enum class Request : std::uint8_t {
   chains,
   recognition,
   densities,
-  errands,
+  subtasks,
   lockstep,
   shards,
   explanation,
 };
 
-// A superior's end of the line. One thread uses it at a time.
-class Subordinate {
+// A coordinator's end of the line. One thread uses it at a time.
+class Worker {
  public:
   struct Reply {
     std::string bytes;
@@ -36,7 +36,7 @@ class Subordinate {
     bool is_last;
   };
 
-  Subordinate(Communicator& job, std::size_t rank) : job_(&job), rank_(rank) {}
+  Worker(Communicator& job, std::size_t rank) : job_(&job), rank_(rank) {}
 
   [[nodiscard]] std::size_t rank() const { return rank_; }
   [[nodiscard]] bool is_busy() const { return is_busy_; }
@@ -67,28 +67,28 @@ class Subordinate {
 };
 
 // However its scope is left, no request to these ranks is then under way.
-class Supervision {
+class RequestScope {
  public:
-  explicit Supervision(std::span<Subordinate> ranks) : ranks_(ranks) {}
-  Supervision(const Supervision&) = delete;
-  Supervision& operator=(const Supervision&) = delete;
-  ~Supervision();
+  explicit RequestScope(std::span<Worker> ranks) : ranks_(ranks) {}
+  RequestScope(const RequestScope&) = delete;
+  RequestScope& operator=(const RequestScope&) = delete;
+  ~RequestScope();
 
  private:
-  std::span<Subordinate> ranks_;
+  std::span<Worker> ranks_;
 };
 
 // The other end.
-class Superior {
+class Coordinator {
  public:
   struct Duties {
-    // Runs in a StopScope that the superior can stop.
+    // Runs in a StopScope that the coordinator can stop.
     std::function<std::string(Request, std::string_view)> answer;
     // Called every few milliseconds meanwhile, on another thread.
     std::function<void(Request, bool is_paused, bool is_stopped)> attend{};
   };
 
-  Superior(Communicator& job, std::size_t rank) : job_(job), rank_(rank) {}
+  Coordinator(Communicator& job, std::size_t rank) : job_(job), rank_(rank) {}
 
   // Returns the last word.
   std::string serve(const Duties& duties);

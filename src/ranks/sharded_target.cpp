@@ -4,14 +4,15 @@
 #include <limits>
 
 #include "mixwell/error.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::ranks {
 namespace {
 
 // A log density, and then its gradient if that is wanted.
-using Term = std::vector<double>;
+using ShardValue = std::vector<double>;
 
-void evaluate(Workspace& workspace, Values point, bool wants_gradient, Term& term) {
+void evaluate(Workspace& workspace, Values point, bool wants_gradient, ShardValue& term) {
   term.resize(wants_gradient ? 1 + point.size() : 1);
   term[0] = wants_gradient ? workspace.log_density_gradient(point, MutableValues(term).subspan(1))
                            : workspace.log_density(point);
@@ -40,7 +41,7 @@ class Holding {
 
   std::string explain(Values point) {
     for (std::size_t k = 0; k < workspaces_.size(); ++k) {
-      const std::string reason = workspaces_[k]->explain(point);
+      const std::string reason = workspaces_[k]->faults().explain(point);
       if (!reason.empty()) return about_shard(first_ + k, reason);
     }
     return {};
@@ -48,10 +49,10 @@ class Holding {
 
   std::string answer(Request request, std::string_view bytes) {
     bool wants_gradient = false;
-    io::unpack(bytes, point_, wants_gradient);
+    base::unpack(bytes, point_, wants_gradient);
     if (request == Request::explanation) return explain(point_);
-    return io::pack([&](io::Archive& archive) {
-      for_each_term(point_, wants_gradient, [&](Term& term) { archive(term); });
+    return base::pack([&](base::Archive& archive) {
+      for_each_term(point_, wants_gradient, [&](ShardValue& term) { archive(term); });
     });
   }
 
@@ -59,10 +60,10 @@ class Holding {
   std::size_t first_;
   std::vector<std::unique_ptr<Workspace>> workspaces_;
   std::vector<double> point_;
-  Term term_;
+  ShardValue term_;
 };
 
-class ShardedWorkspace final : public Workspace {
+class ShardedWorkspace final : public Workspace, Faults {
  public:
   ShardedWorkspace(std::shared_ptr<const Shards> shards, Team* team)
       : shards_(std::move(shards)),
@@ -83,9 +84,9 @@ class ShardedWorkspace final : public Workspace {
   }
 
   std::string explain(Values point) override {
-    return asking_members(Request::explanation, point, false, [&](std::span<Subordinate> members) {
+    return asking_members(Request::explanation, point, false, [&](std::span<Worker> members) {
       std::string reason = own_.explain(point);
-      for (Subordinate& member : members) {
+      for (Worker& member : members) {
         if (reason.empty()) reason = member.await();
       }
       return reason;
@@ -95,47 +96,42 @@ class ShardedWorkspace final : public Workspace {
   void write_draw(Values point, Rng& rng, MutableValues draw) override {
     rowless_->write_draw(point, rng, draw);
   }
-  [[nodiscard]] std::string draw_failure() const override { return rowless_->draw_failure(); }
-  double to_declared(Values point, MutableValues parameters) override {
-    return rowless_->to_declared(point, parameters);
+  [[nodiscard]] std::string draw_failure() const override {
+    return rowless_->faults().draw_failure();
   }
-  bool to_unconstrained(Values parameters, MutableValues point) override {
-    return rowless_->to_unconstrained(parameters, point);
-  }
+  Faults& faults() override { return *this; }
+  DeclaredScale& declared_scale() override { return rowless_->declared_scale(); }
 
  private:
   template <class Use>
-  std::invoke_result_t<Use, std::span<Subordinate>> asking_members(Request request, Values point,
-                                                                   bool wants_gradient,
-                                                                   const Use& use) {
+  std::invoke_result_t<Use, std::span<Worker>> asking_members(Request request, Values point,
+                                                              bool wants_gradient, const Use& use) {
     if (team_ == nullptr) {
       if (shards_->held.size() == shards_->count) return use({});
       throw InputError("other ranks hold some of these shards, so only `sample` can use them");
     }
-    return team_->with_members([&](std::span<Subordinate> members) {
-      const std::string bytes = io::pack(Term(point.begin(), point.end()), wants_gradient);
-      for (Subordinate& member : members) member.ask(request, bytes);
+    return team_->with_members([&](std::span<Worker> members) {
+      const std::string bytes = base::pack(ShardValue(point.begin(), point.end()), wants_gradient);
+      for (Worker& member : members) member.ask(request, bytes);
       return use(members);
     });
   }
 
   double sum(Values point, bool wants_gradient) {
-    return asking_members(
-        Request::shards, point, wants_gradient, [&](std::span<Subordinate> members) {
-          evaluate(*rowless_, point, wants_gradient, common_);
-          total_ = common_;
-          const auto add = [&](const Term& term) {
-            for (std::size_t i = 0; i < term.size(); ++i) total_[i] += term[i] - common_[i];
-          };
-          if (std::isfinite(total_[0])) own_.for_each_term(point, wants_gradient, add);
-          for (Subordinate& member : members) {
-            if (!std::isfinite(total_[0])) break;
-            const std::string bytes = member.await();
-            for (io::Archive archive(bytes); !archive.is_exhausted(); add(theirs_))
-              archive(theirs_);
-          }
-          return total_[0];
-        });
+    return asking_members(Request::shards, point, wants_gradient, [&](std::span<Worker> members) {
+      evaluate(*rowless_, point, wants_gradient, common_);
+      total_ = common_;
+      const auto add = [&](const ShardValue& term) {
+        for (std::size_t i = 0; i < term.size(); ++i) total_[i] += term[i] - common_[i];
+      };
+      if (std::isfinite(total_[0])) own_.for_each_term(point, wants_gradient, add);
+      for (Worker& member : members) {
+        if (!std::isfinite(total_[0])) break;
+        const std::string bytes = member.await();
+        for (base::Archive archive(bytes); !archive.is_exhausted(); add(theirs_)) archive(theirs_);
+      }
+      return total_[0];
+    });
   }
 
   std::shared_ptr<const Shards> shards_;
@@ -143,7 +139,7 @@ class ShardedWorkspace final : public Workspace {
   Holding own_;
   Team* team_;
   // Every shard has the common terms, and they count once.
-  Term common_, total_, theirs_;
+  ShardValue common_, total_, theirs_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mixwell/target_parts.hpp"
 #include "ranks/team.hpp"
 
 namespace mixwell::ranks {
@@ -21,7 +22,7 @@ struct Shards {
 std::string about_shard(std::size_t shard, const std::string& message);
 
 // The density given all the shards. Terms are added in the order of the shards, wherever they are.
-class ShardedTarget final : public Target {
+class ShardedTarget final : public Target, Discrete {
  public:
   // The team's members hold the other shards. Without one, it can be evaluated only if it has all.
   explicit ShardedTarget(std::shared_ptr<const Shards> shards, Team* team = nullptr)
@@ -46,15 +47,17 @@ class ShardedTarget final : public Target {
   void unconstrain(const Data& values, MutableValues point) const override {
     rowless_.unconstrain(values, point);
   }
-  [[nodiscard]] std::span<const Integer> integers() const override { return rowless_.integers(); }
+  [[nodiscard]] std::span<const Integer> integers() const override {
+    return rowless_.discrete().integers();
+  }
   [[nodiscard]] std::unique_ptr<Target> summed_out(std::string& note) const override {
     note =
         "Integers cannot be summed out over shards, so they take Gibbs steps, which may mix "
         "slowly. If so, sum them out in the program.";
     return nullptr;
   }
-  void prepare_draws() const override { rowless_.prepare_draws(); }
-  [[nodiscard]] const Recentring* recentring() const override { return rowless_.recentring(); }
+  [[nodiscard]] const Discrete& discrete() const override { return *this; }
+  [[nodiscard]] const Compilation& compilation() const override { return rowless_.compilation(); }
 
  private:
   std::shared_ptr<const Shards> shards_;

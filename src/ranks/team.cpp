@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "mixwell/error.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::ranks {
 namespace {
@@ -48,9 +49,9 @@ class SpreadWorkspace final : public Workspace {
                  [&](Stretch some) {
                    own_->log_densities(points_of(some), results.subspan(some.first, some.size()));
                  },
-                 [&](Stretch some) { return io::pack(copy_of(points_of(some)), some.size()); },
+                 [&](Stretch some) { return base::pack(copy_of(points_of(some)), some.size()); },
                  [&](Stretch some, std::string_view bytes) {
-                   io::unpack(bytes, theirs_);
+                   base::unpack(bytes, theirs_);
                    std::ranges::copy(theirs_, &results[some.first]);
                  }});
   }
@@ -63,18 +64,8 @@ class SpreadWorkspace final : public Workspace {
   void write_draw(Values point, Rng& rng, MutableValues draw) override {
     own_->write_draw(point, rng, draw);
   }
-  std::string explain(Values point) override { return own_->explain(point); }
-  void review_faults(Values draw) override { own_->review_faults(draw); }
-  [[nodiscard]] std::string draw_failure() const override { return own_->draw_failure(); }
-  double to_declared(Values point, MutableValues parameters) override {
-    return own_->to_declared(point, parameters);
-  }
-  bool to_unconstrained(Values parameters, MutableValues point) override {
-    return own_->to_unconstrained(parameters, point);
-  }
-  double declared_log_density(Values parameters, MutableValues point) override {
-    return own_->declared_log_density(parameters, point);
-  }
+  DeclaredScale& declared_scale() override { return own_->declared_scale(); }
+  Faults& faults() override { return own_->faults(); }
 
  private:
   Team& team_;
@@ -102,7 +93,7 @@ double Team::round_trip() {
 
 void Team::share(const Work& work) {
   if (work.count == 0) return;
-  with_members([&](std::span<Subordinate> members) {
+  with_members([&](std::span<Worker> members) {
     std::size_t ranks = std::min(members.size() + 1, work.count);
     if (const auto each = seconds_.find(work.request); each != seconds_.end()) {
       ranks = ranks_that_pay(each->second * static_cast<double>(work.count), round_trip(), ranks);
@@ -119,7 +110,7 @@ void Team::share(const Work& work) {
 double Team::evaluate_together(Workspace& workspace, Values point, MutableValues gradient) {
   LastEvaluation& last = gradient.empty() ? last_value_ : last_gradient_;
   if (!are_alike_ || is_lent_ || last.has_no_loops) return evaluate(workspace, point, gradient);
-  return with_members([&](std::span<Subordinate> members) {
+  return with_members([&](std::span<Worker> members) {
     const auto& [seconds, loops, words] = last.tally;
     if (loops > 0) {
       const double cost = static_cast<double>(loops + 1) * round_trip() +
@@ -129,11 +120,11 @@ double Team::evaluate_together(Workspace& workspace, Values point, MutableValues
     }
     for (std::size_t k = 0; k < members.size(); ++k) {
       members[k].ask(Request::lockstep,
-                     io::pack(copy_of(point), gradient.size(), k + 1, members.size() + 1));
+                     base::pack(copy_of(point), gradient.size(), k + 1, members.size() + 1));
     }
     Lockstep lockstep(members);
     const double value = evaluate(lockstep, workspace, point, gradient);
-    std::ranges::for_each(members, &Subordinate::await);
+    std::ranges::for_each(members, &Worker::await);
     if (std::isfinite(value)) {
       last.tally = lockstep.tally();
       last.has_no_loops = loops == 0;
@@ -143,12 +134,12 @@ double Team::evaluate_together(Workspace& workspace, Values point, MutableValues
 }
 
 void Team::require_agreement(Values point, double log_density) {
-  with_members([&](std::span<Subordinate> members) {
-    for (Subordinate& member : members)
-      member.ask(Request::recognition, io::pack(copy_of(point), log_density));
-    for (Subordinate& member : members) {
+  with_members([&](std::span<Worker> members) {
+    for (Worker& member : members)
+      member.ask(Request::recognition, base::pack(copy_of(point), log_density));
+    for (Worker& member : members) {
       bool agrees = false;
-      io::unpack(member.await(), agrees);
+      base::unpack(member.await(), agrees);
       if (!agrees) refuse_other_density(member.rank());
     }
   });
@@ -158,28 +149,28 @@ std::unique_ptr<Workspace> Team::spread(std::unique_ptr<Workspace> workspace) {
   return std::make_unique<SpreadWorkspace>(*this, std::move(workspace));
 }
 
-std::string answer_with(Workspace& workspace, Superior& superior, Request request,
+std::string answer_with(Workspace& workspace, Coordinator& coordinator, Request request,
                         std::string_view bytes) {
   std::vector<double> points;
   std::size_t count = 0;
   if (request == Request::lockstep) {
     std::size_t position = 0;
     std::size_t ranks = 0;
-    io::unpack(bytes, points, count, position, ranks);
+    base::unpack(bytes, points, count, position, ranks);
     std::vector<double> gradient(count);
-    Lockstep lockstep(superior, position, ranks);
+    Lockstep lockstep(coordinator, position, ranks);
     evaluate(lockstep, workspace, points, gradient);
   }
   if (request == Request::recognition) {
     double log_density = 0;
-    io::unpack(bytes, points, log_density);
-    return io::pack(recognises(workspace, points, log_density));
+    base::unpack(bytes, points, log_density);
+    return base::pack(recognises(workspace, points, log_density));
   }
   if (request != Request::densities) return {};
-  io::unpack(bytes, points, count);
+  base::unpack(bytes, points, count);
   std::vector<double> results(count);
   workspace.log_densities(points, results);
-  return io::pack(results);
+  return base::pack(results);
 }
 
 bool recognises(Workspace& workspace, Values point, double log_density) {

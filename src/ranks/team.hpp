@@ -36,7 +36,7 @@ class Team {
     const Loan loan(*this);
     return use(std::span(members_));
   }
-  [[nodiscard]] std::span<Subordinate> members() { return members_; }
+  [[nodiscard]] std::span<Worker> members() { return members_; }
 
   void share(const Work& work);
 
@@ -52,7 +52,7 @@ class Team {
  private:
   class Loan {
    public:
-    explicit Loan(Team& team) : team_(team), lock_(team.mutex_), supervision_(team.members_) {
+    explicit Loan(Team& team) : team_(team), lock_(team.mutex_), requests_(team.members_) {
       team.is_lent_ = true;
     }
     Loan(const Loan&) = delete;
@@ -62,7 +62,7 @@ class Team {
    private:
     Team& team_;
     std::scoped_lock<std::mutex> lock_;
-    Supervision supervision_;
+    RequestScope requests_;
   };
 
   struct LastEvaluation {
@@ -73,7 +73,7 @@ class Team {
   double round_trip();
 
   bool are_alike_;
-  std::vector<Subordinate> members_;
+  std::vector<Worker> members_;
   std::mutex mutex_;
   std::atomic<bool> is_lent_ = false;
   double round_trip_ = HUGE_VAL;
@@ -84,40 +84,40 @@ class Team {
 };
 
 // A member's answer to what a Team asks of its target.
-std::string answer_with(Workspace& workspace, Superior& superior, Request request,
+std::string answer_with(Workspace& workspace, Coordinator& coordinator, Request request,
                         std::string_view bytes);
 
 // Whether the target has this log density at this point, as far as can be told.
 bool recognises(Workspace& workspace, Values point, double log_density);
 [[noreturn]] void refuse_other_density(std::size_t rank);
 
-// Independent pieces of a chain's work. An errand has a method `persist`, which covers all that
-// `work` reads and writes; on a member, Sampler::assistant does that work.
-template <class Errand, class Work>
-void run_errands(Team* team, std::span<Errand> errands, const Work& work) {
+// Independent pieces of a chain's work. A subtask has a method `persist`, which covers all that
+// `work` reads and writes; on a member, Sampler::subtask_handler does that work.
+template <class Subtask, class Work>
+void run_subtasks(Team* team, std::span<Subtask> subtasks, const Work& work) {
   const auto do_here = [&](Stretch some) {
-    for (Errand& errand : errands.subspan(some.first, some.size())) work(errand);
+    for (Subtask& subtask : subtasks.subspan(some.first, some.size())) work(subtask);
   };
-  if (team == nullptr) return do_here({0, errands.size()});
+  if (team == nullptr) return do_here({0, subtasks.size()});
   const auto each = [&](Stretch some) {
-    return [&errands, some](io::Archive& archive) {
-      for (Errand& errand : errands.subspan(some.first, some.size())) archive(errand);
+    return [&subtasks, some](base::Archive& archive) {
+      for (Subtask& subtask : subtasks.subspan(some.first, some.size())) archive(subtask);
     };
   };
-  team->share({Request::errands, errands.size(), do_here,
-               [&](Stretch some) { return io::pack(each(some)); },
-               [&](Stretch some, std::string_view bytes) { io::unpack(bytes, each(some)); }});
+  team->share({Request::subtasks, subtasks.size(), do_here,
+               [&](Stretch some) { return base::pack(each(some)); },
+               [&](Stretch some, std::string_view bytes) { base::unpack(bytes, each(some)); }});
 }
 
-template <class Errand, class Work>
-std::string answer_errands(std::string_view bytes, const Work& work) {
-  io::Archive given(bytes);
-  io::Archive done;
+template <class Subtask, class Work>
+std::string answer_subtasks(std::string_view bytes, const Work& work) {
+  base::Archive given(bytes);
+  base::Archive done;
   while (!given.is_exhausted()) {
-    Errand errand;
-    given(errand);
-    work(errand);
-    done(errand);
+    Subtask subtask;
+    given(subtask);
+    work(subtask);
+    done(subtask);
   }
   return std::move(done).bytes();
 }

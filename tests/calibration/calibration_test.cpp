@@ -11,9 +11,9 @@
 #include <map>
 #include <numbers>
 
+#include "base/parallel.hpp"
 #include "mixwell/sample.hpp"
 #include "mixwell/stan.hpp"
-#include "run/parallel.hpp"
 
 namespace mixwell {
 namespace {
@@ -96,7 +96,7 @@ Calibration calibrate(const std::string& name, std::size_t count, double weight 
   const auto source =
       StanSource::read(MIXWELL_SOURCE_DIR "/tests/calibration/models/" + name + ".stan");
   std::vector<Replication> runs(count);
-  run::parallel_for(count, 0, [&](std::size_t k) { runs[k] = replicate(source, weight, k + 1); });
+  base::parallel_for(count, 0, [&](std::size_t k) { runs[k] = replicate(source, weight, k + 1); });
 
   Calibration found;
   std::map<std::string, std::vector<double>> ranks;

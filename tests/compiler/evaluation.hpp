@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "compiler/passes/pipeline.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/stan.hpp"
-#include "passes/pipeline.hpp"
 
 namespace mixwell::testing {
 

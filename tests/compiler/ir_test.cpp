@@ -4,11 +4,11 @@
 
 #include <limits>
 
-#include "autodiff/reverse.hpp"
+#include "compiler/autodiff/reverse.hpp"
 #include "compiler/evaluation.hpp"
-#include "ir/builder.hpp"
-#include "jit/jit.hpp"
-#include "runtime/special.hpp"
+#include "compiler/ir/builder.hpp"
+#include "compiler/jit/jit.hpp"
+#include "compiler/runtime/special.hpp"
 
 namespace mixwell::testing {
 namespace {

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "compiler/evaluation.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -322,7 +323,7 @@ std::string complaint(const std::string& program, const std::string& json = "{}"
     const Point point(model->dimension(), 0.5);
     evaluate(*model, point);
     draw_at(*model, point);
-    return model->workspace()->explain(point);
+    return model->workspace()->faults().explain(point);
   } catch (const InputError& error) {
     return error.what();
   }

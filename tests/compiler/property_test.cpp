@@ -134,7 +134,7 @@ std::optional<Evaluation> outcome_on_ranks(std::size_t size, const Target& model
     // So that the ranks' memories differ.
     outcome(*workspace, random_point(model, 100 + job.rank()));
     if (job.rank() > 0) {
-      ranks::Superior first(job, 0);
+      ranks::Coordinator first(job, 0);
       first.serve({[&](ranks::Request request, std::string_view bytes) {
         return ranks::answer_with(*workspace, first, request, bytes);
       }});
@@ -142,7 +142,7 @@ std::optional<Evaluation> outcome_on_ranks(std::size_t size, const Target& model
     }
     ranks::Team team(&job, {0, size}, true);
     std::optional<Evaluation> result = outcome(*team.spread(std::move(workspace)), point);
-    for (ranks::Subordinate& member : team.members()) member.dismiss({});
+    for (ranks::Worker& member : team.members()) member.dismiss({});
     return result;
   })[0];
 }

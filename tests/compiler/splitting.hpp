@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/parallel.hpp"
 #include "compiler/evaluation.hpp"
-#include "run/parallel.hpp"
 
 namespace mixwell::testing {
 
@@ -10,7 +10,7 @@ inline const CompileOptions split_everywhere{.disabled_passes = {"keep_small_loo
 inline Evaluation evaluate_on(std::size_t threads, const Target& model,
                               const std::vector<double>& point) {
   Evaluation result{};
-  run::parallel_for(1, threads, [&](std::size_t) { result = evaluate(model, point); });
+  base::parallel_for(1, threads, [&](std::size_t) { result = evaluate(model, point); });
   return result;
 }
 

@@ -127,7 +127,7 @@ TEST(SplitLoops, TheFirstRowToFailDecides) {
     })",
                            60'000, 1, 2);
   for (const std::size_t threads : {1, 2, 3}) {
-    run::parallel_for(1, threads, [&](std::size_t) {
+    base::parallel_for(1, threads, [&](std::size_t) {
       const auto workspace = model->workspace();
       std::vector<double> gradient(3);
       const auto at = [&](double rejects, double fails) {
@@ -150,7 +150,7 @@ TEST(SplitLoops, LoopsThatPrintKeepTheirOrder) {
     const auto model = build(fmt::format("model {{ for (j in 1:J) {{ {} }} }}", body), 1, 1, 40,
                              split_everywhere, functions);
     printed.clear();
-    run::parallel_for(
+    base::parallel_for(
         1, 3, [&](std::size_t) { model->workspace()->log_density(random_point(*model, 1)); });
     EXPECT_TRUE(std::ranges::is_sorted(printed));
     EXPECT_EQ(std::set(printed.begin(), printed.end()).size(), 40);
@@ -165,7 +165,7 @@ TEST(SplitLoops, AnEndlessPartCanBeStopped) {
                            1, 1, 8, split_everywhere);
   const std::vector<double> point = random_point(*model, 1);
   const auto work = [&] {
-    run::parallel_for(1, 3, [&](std::size_t) { model->workspace()->log_density(point); });
+    base::parallel_for(1, 3, [&](std::size_t) { model->workspace()->log_density(point); });
   };
   int looks = 0;
   EXPECT_THROW(watch(work, [&] { return ++looks < 4; }), Stopped);

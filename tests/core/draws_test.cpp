@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "core/support.hpp"
-#include "diagnostics/ranking.hpp"
-#include "diagnostics/trajectories.hpp"
+#include "inference/diagnostics/ranking.hpp"
+#include "inference/diagnostics/trajectories.hpp"
 #include "io/stan_csv.hpp"
 
 namespace mixwell::testing {

@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "core/support.hpp"
-#include "hamiltonian/warmup.hpp"
+#include "inference/samplers/hamiltonian/warmup.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -30,9 +30,9 @@ TEST(Leapfrog, ReversesAndNearlyKeepsTheEnergy) {
     };
     Density target(vector_of(dimension, {"x"}), [](Values) { return 0; });
     const auto workspace = target.with_gradient(log_density).workspace();
-    const Pulse pulse;
+    const Heartbeat heartbeat;
     Rng rng(2);
-    Hamiltonian hamiltonian(*workspace, pulse, dimension);
+    Hamiltonian hamiltonian(*workspace, heartbeat, dimension);
     hamiltonian.metric =
         Metric(std::vector(dimension, 0.7), unit_vectors(2, dimension), std::vector{3.0, 0.2});
     Phase phase = hamiltonian.phase();
@@ -78,7 +78,7 @@ double funnel(Values x, MutableValues slope) {
 
 struct Motion {
   Motion(std::size_t dimension, const Slope& slope)
-      : target(with_slope(dimension, slope)), hamiltonian(*workspace, pulse, dimension) {}
+      : target(with_slope(dimension, slope)), hamiltonian(*workspace, heartbeat, dimension) {}
 
   Phase launch(Values position) {
     Phase phase = hamiltonian.phase();
@@ -95,7 +95,7 @@ struct Motion {
 
   Density target;
   std::unique_ptr<Workspace> workspace = target.workspace();
-  Pulse pulse;
+  Heartbeat heartbeat;
   Hamiltonian hamiltonian;
   Rng rng{4};
 };
@@ -146,7 +146,7 @@ double shift_in_funnel(double sd) {
   motion.hamiltonian.set_step(1, true);
   motion.hamiltonian.max_halvings = 10;
   Nuts nuts(motion.hamiltonian);
-  Moments shifts(2, false);
+  numerics::Moments shifts(2, false);
   for (int i = 0; i < draws; ++i) {
     Phase phase = motion.launch_in_funnel(sd);
     const double before = phase.position()[0];
@@ -205,15 +205,15 @@ TEST(MetricWindow, FindsLeadingDirectionsWhenAllAreTooDear) {
 TEST(Warmup, TakesExactlyTheStepsThatItIsGiven) {
   Motion motion(2, standard_normal);
   for (std::size_t steps = 0; steps < 150; ++steps) {
-    GradientKernel kernel(*motion.workspace, motion.pulse, 2, {});
+    GradientKernel kernel(*motion.workspace, motion.heartbeat, 2, {});
     State state{.position = {1, 2}};
     kernel.refresh(state);
     const std::unique_ptr<Tuner> tuner = kernel.tuner(steps);
     for (std::size_t step = 0; step < steps; ++step) {
-      ASSERT_TRUE(kernel.logbook) << step << " of " << steps;
+      ASSERT_TRUE(kernel.adaptation_state) << step << " of " << steps;
       tuner->step(state, motion.rng);
     }
-    ASSERT_FALSE(kernel.logbook) << steps;
+    ASSERT_FALSE(kernel.adaptation_state) << steps;
   }
 }
 

@@ -2,13 +2,13 @@
 #include <numeric>
 
 #include "core/support.hpp"
-#include "hamiltonian/gradient_kernel.hpp"
-#include "samplers/declared.hpp"
-#include "samplers/ladder.hpp"
-#include "samplers/metropolis.hpp"
-#include "samplers/population.hpp"
-#include "samplers/slice.hpp"
-#include "samplers/subspace.hpp"
+#include "inference/samplers/declared.hpp"
+#include "inference/samplers/hamiltonian/gradient_kernel.hpp"
+#include "inference/samplers/ladder.hpp"
+#include "inference/samplers/metropolis.hpp"
+#include "inference/samplers/population.hpp"
+#include "inference/samplers/slice.hpp"
+#include "inference/samplers/subspace.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -27,8 +27,8 @@ struct Bench {
   Density target = gamma_normal();
   std::unique_ptr<Workspace> workspace = target.workspace();
   Rng rng{1};
-  Pulse pulse;
-  ChainContext context{0, *workspace, rng, pulse};
+  Heartbeat heartbeat;
+  ChainContext context{0, *workspace, rng, heartbeat};
 };
 
 using Move = std::function<void(State&)>;
@@ -41,7 +41,7 @@ using Move = std::function<void(State&)>;
     const double b = state.position[1];
     return std::array{u, u * u, b, b * b, u * b, state.log_density};
   };
-  Moments shifts(6, false);
+  numerics::Moments shifts(6, false);
   int moved = 0;
   for (int i = 0; i < draws; ++i) {
     const State before = bench.exact_draw();
@@ -78,7 +78,7 @@ Move tuned(Bench& bench, std::shared_ptr<Kernel> kernel) {
 }
 
 Move gradient_move(Bench& b, const GradientSettings& settings) {
-  return tuned(b, std::make_shared<GradientKernel>(*b.workspace, b.pulse, 2, settings));
+  return tuned(b, std::make_shared<GradientKernel>(*b.workspace, b.heartbeat, 2, settings));
 }
 
 Move proposal_move(Bench& b, const Proposal& proposal) {
@@ -100,7 +100,7 @@ Move population_move(Bench& b, PopulationMoves::Kind kind) {
 // The lower rung is drawn afresh by each scan, so the ladder's state is the top's alone.
 Move tempering_move(Bench& b) {
   const std::shared_ptr<Reference> reference =
-      std::make_shared<Student>(std::vector{0.0, 0.0}, Spread(std::vector{1.0, 2.0}));
+      std::make_shared<Student>(std::vector{0.0, 0.0}, numerics::Spread(std::vector{1.0, 2.0}));
   auto ladder =
       std::make_shared<Ladder>(b.context, *reference, std::vector{0.0, 1.0}, b.exact_draw());
   return [reference, ladder](State& state) {
@@ -113,7 +113,7 @@ Move tempering_move(Bench& b) {
 Move sweep_move(Bench& b) {
   std::vector<std::unique_ptr<Kernel>> kernels;
   kernels.push_back(on_coordinates(*b.workspace, {0}, [&](Workspace& part) {
-    return std::make_unique<GradientKernel>(part, b.pulse, 1, GradientSettings{});
+    return std::make_unique<GradientKernel>(part, b.heartbeat, 1, GradientSettings{});
   }));
   kernels.push_back(
       conditional_kernel(b.target, *b.workspace, {{"b"}, draw_b_given_a}, b.exact_draw().position));
@@ -146,14 +146,15 @@ const std::map<std::string, std::function<Move(Bench&)>> all_kernels{
     {"hmc", [](Bench& b) { return gradient_move(b, {.is_hmc = true, .target_accept = 0.6}); }},
     {"walk",
      [](Bench& b) {
-       return tuned(b, std::make_shared<Metropolis>(*b.workspace, b.pulse, 2, false));
+       return tuned(b, std::make_shared<Metropolis>(*b.workspace, b.heartbeat, 2, false));
      }},
     {"walk_and_leap",
      [](Bench& b) {
-       return tuned(b, std::make_shared<Metropolis>(*b.workspace, b.pulse, 2, true));
+       return tuned(b, std::make_shared<Metropolis>(*b.workspace, b.heartbeat, 2, true));
      }},
     {"proposal", [](Bench& b) { return proposal_move(b, lognormal_proposal()); }},
-    {"slice", [](Bench& b) { return tuned(b, std::make_shared<Slice>(*b.workspace, b.pulse, 2)); }},
+    {"slice",
+     [](Bench& b) { return tuned(b, std::make_shared<Slice>(*b.workspace, b.heartbeat, 2)); }},
     {"sweep", sweep_move},
     {"difference", [](Bench& b) { return population_move(b, Kind::difference); }},
     {"jump", [](Bench& b) { return population_move(b, Kind::jump); }},

@@ -31,7 +31,7 @@ Density with_differences(std::vector<Variable> variables, Function f) {
 }
 
 // Unit normals at `first` and `second` in every coordinate, in the ratio 0.3 to 0.7 * weight.
-Density two_lumps(std::size_t dimension, double first, double second, double log_weight = 0) {
+Density two_bumps(std::size_t dimension, double first, double second, double log_weight = 0) {
   return with_differences(vector_of(dimension, {"x"}), [=](Values x) {
     double a = std::log(0.3);
     double b = std::log(0.7) + log_weight;
@@ -223,7 +223,7 @@ TEST(Gibbs, RunsOverAStateOfTheUsersOwn) {
 
 TEST(Modes, PopulationMethodsWeighThemRightly) {
   for (const Method method : {ensemble, tempering, smc}) {
-    const Fit fit = sample(two_lumps(3, -5, 5), {.method = method, .seed = 1});
+    const Fit fit = sample(two_bumps(3, -5, 5), {.method = method, .seed = 1});
     EXPECT_TRUE(has_moments(fit.draws, "x.1", 2, std::sqrt(22.0))) << name_of(method);
   }
 }
@@ -237,7 +237,7 @@ TEST(Modes, ASearchFindsThemFarFromTheStart) {
   EXPECT_TRUE(
       has_moments(sample(plain.with_mode_search(), {.seed = 1}).draws, "a", 14, std::sqrt(84.475)));
   for (const Method method : chain_methods) {
-    const Fit fit = sample(two_lumps(3, 0, 20).with_mode_search(), {.method = method, .seed = 1});
+    const Fit fit = sample(two_bumps(3, 0, 20).with_mode_search(), {.method = method, .seed = 1});
     EXPECT_TRUE(has_moments(fit.draws, "x.1", 14, std::sqrt(85.0))) << name_of(method);
   }
 }
@@ -247,12 +247,12 @@ Data start_at(double x) { return {{"x", {.dims = {2}, .values = {x, x}}}}; }
 TEST(Modes, RealOnesAreReportedAndNegligibleOnesLeft) {
   const SampleOptions options{.seed = 1,
                               .init = {start_at(-9), start_at(9), start_at(-9), start_at(-9)}};
-  const Fit apart = sample(two_lumps(2, -9, 9), options);
+  const Fit apart = sample(two_bumps(2, -9, 9), options);
   EXPECT_EQ(apart.ending, Ending::gave_up);
   EXPECT_LT(apart.draws.rows(0), 32'000);
   EXPECT_TRUE(mentions(apart.report(), "--method tempering"));
 
-  const Fit rescued = sample(two_lumps(2, -9, 9, -30), options);
+  const Fit rescued = sample(two_bumps(2, -9, 9, -30), options);
   EXPECT_EQ(rescued.ending, Ending::converged);
   EXPECT_TRUE(mentions(rescued.report(), "Chain 2 sat in a mode of negligible mass"));
   EXPECT_TRUE(has_moments(rescued.draws, "x.1", -9, 1));

@@ -2,7 +2,7 @@
 
 #include "core/support.hpp"
 #include "mixwell/table.hpp"
-#include "model/consume.hpp"
+#include "stan/model/consume.hpp"
 
 namespace mixwell::testing {
 namespace {

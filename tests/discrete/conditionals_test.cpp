@@ -8,7 +8,8 @@
 #include "compiler/evaluation.hpp"
 #include "core/support.hpp"
 #include "discrete/random_labels.hpp"
-#include "samplers/sweep.hpp"
+#include "inference/samplers/sweep.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -43,7 +44,7 @@ Point other_values(const Target& target, const Point& point, const Group& group,
 
 // Returns the number of groups that have several members.
 int check_conditionals(const Target& target, const Target& oracle, Point point) {
-  const auto conditionals = target.conditionals();
+  const auto conditionals = target.discrete().conditionals();
   const auto whole = oracle.workspace();
   const double base = whole->log_density(point);
   Rng rng(3);
@@ -134,23 +135,24 @@ TEST(RandomLabels, SumsMatchEnumeration) {
     options.interpret = false;
     const auto joint = compile(source, data, options);
     std::string note;
-    const auto summed = joint->summed_out(note);
+    const auto summed = joint->discrete().summed_out(note);
     const std::optional<Point> point = possible_point(*joint, seed);
     if (!summed || !point) return false;
     std::vector<Integer> gone;
     Point rest;
     for (std::size_t i = 0; i < point->size(); ++i) {
-      const bool is_gone = i < joint->integers().size() &&
+      const bool is_gone = i < joint->discrete().integers().size() &&
                            note.find(joint->column_names()[i][0], note.find(':')) != note.npos;
-      is_gone ? gone.push_back(joint->integers()[i]) : rest.push_back((*point)[i]);
+      is_gone ? gone.push_back(joint->discrete().integers()[i]) : rest.push_back((*point)[i]);
     }
     const Enumerated exact = enumerate(*joint, *point, gone);
     Evaluation found = evaluate(*summed, rest);
     EXPECT_NEAR(found.log_density, exact.log_sum, 1e-9 * (1 + std::abs(exact.log_sum)));
     Evaluation slopes = by_differences(*summed, rest, rest.size());
-    for (const Integer& integer : summed->integers()) slopes.gradient[integer.coordinate] = 0;
+    for (const Integer& integer : summed->discrete().integers())
+      slopes.gradient[integer.coordinate] = 0;
     EXPECT_TRUE(agree(found, slopes, 1e-5));
-    if (!summed->integers().empty()) check_conditionals(*summed, *summed, rest);
+    if (!summed->discrete().integers().empty()) check_conditionals(*summed, *summed, rest);
 
     constexpr int draws = 2000;
     const auto workspace = summed->workspace();
@@ -213,7 +215,7 @@ TEST(Labels, EverySpellingOfAMixtureIsSummedOut) {
            "for (n in 1:N) for (k in 1:3) X[n, k] = z[n] == k; } model { y ~ normal(X * mu, 1); }",
        }) {
     std::string note;
-    const auto summed = with_labels(blocks)->summed_out(note);
+    const auto summed = with_labels(blocks)->discrete().summed_out(note);
     EXPECT_TRUE(summed && agree(evaluate(*summed, point), evaluate(*by_hand, point))) << blocks;
   }
 }
@@ -236,9 +238,9 @@ TEST(Labels, TheNumberOfGroupsDoesNotGrowWithTheRows) {
     const auto model = with_labels("model { " + statements + " }", 400);
     std::vector<std::size_t> labels = all_coordinates(*model);
     labels.resize(400);
-    EXPECT_EQ(model->conditionals()->groups(labels).size(), wanted);
+    EXPECT_EQ(model->discrete().conditionals()->groups(labels).size(), wanted);
     std::string note;
-    EXPECT_EQ(model->summed_out(note) != nullptr, wanted == 1);
+    EXPECT_EQ(model->discrete().summed_out(note) != nullptr, wanted == 1);
   }
 }
 

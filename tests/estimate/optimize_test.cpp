@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "estimate/support.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -151,7 +152,8 @@ TEST(Optimize, NamesWhatIsNoOrdinaryEstimate) {
        Maximum::unbounded, "t"},
   };
   for (const Trouble& trouble : troubles) {
-    const auto model = small_model(trouble.parameters, trouble.body)->without_jacobian();
+    const auto model =
+        small_model(trouble.parameters, trouble.body)->compilation().without_jacobian();
     for (std::uint64_t seed = 0; seed < 10; ++seed) {
       const Optimum found = optimize(*model, {.seed = seed});
       SCOPED_TRACE(trouble.body + " seed " + std::to_string(seed) + "\n" + found.report());

@@ -1,13 +1,13 @@
 // Any bytes are either a checkpoint or an InputError, and its parts either fit a state or do not.
 
-#include "run/checkpoint.hpp"
+#include "inference/run/checkpoint.hpp"
 
 #include <fmt/core.h>
 
 #include <cstdint>
 #include <cstdlib>
 
-#include "io/archive.hpp"
+#include "base/archive.hpp"
 #include "io/file.hpp"
 #include "mixwell/error.hpp"
 
@@ -23,7 +23,7 @@ struct State {
   std::vector<bool> flags;
   std::map<std::string, std::vector<std::vector<int>>> tables;
 
-  void persist(io::Archive& archive) { archive(flag, position, notes, flags, tables); }
+  void persist(base::Archive& archive) { archive(flag, position, notes, flags, tables); }
 };
 
 bool parses(const std::string& bytes) {
@@ -46,9 +46,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   parses(fmt::format("mixwell checkpoint 1\n{:016x}\n{}", io::checksum(body), body));
   try {
     State state;
-    io::Archive archive(body);
+    base::Archive archive(body);
     archive(state);
-  } catch (const io::Archive::Mismatch&) {
+  } catch (const base::Archive::Mismatch&) {
     return 0;
   }
   return 0;

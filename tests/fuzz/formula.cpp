@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "lang/program.hpp"
+#include "compiler/lang/program.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/stan.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "lang/program.hpp"
+#include "compiler/lang/program.hpp"
 #include "mixwell/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {

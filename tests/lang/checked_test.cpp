@@ -4,9 +4,9 @@
 #include <map>
 #include <random>
 
-#include "lang/lexer.hpp"
+#include "compiler/lang/lexer.hpp"
+#include "compiler/lang/walk.hpp"
 #include "lang/support.hpp"
-#include "lang/walk.hpp"
 
 namespace mixwell::lang {
 namespace {

@@ -1,12 +1,12 @@
-#include "lang/prelude.hpp"
+#include "compiler/lang/prelude.hpp"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <set>
 
-#include "lang/function_table.hpp"
-#include "lang/type_rules.hpp"
+#include "compiler/lang/function_table.hpp"
+#include "compiler/lang/type_rules.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::lang {

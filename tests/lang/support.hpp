@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lang/program.hpp"
+#include "compiler/lang/program.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::lang {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 #include "library/gradient_check.hpp"
 #include "library/harness.hpp"
 
@@ -16,7 +16,7 @@ using ::testing::IsSubstring;
 const std::vector<double> point{0.3, -0.2};
 
 std::string reference_file(const std::string& name) {
-  return io::read_file(MIXWELL_SOURCE_DIR "/tests/library/reference/" + name);
+  return base::read_file(MIXWELL_SOURCE_DIR "/tests/library/reference/" + name);
 }
 
 std::unique_ptr<StanModel> compile_digest(const std::string& expression, Backend backend) {

@@ -6,7 +6,7 @@
 #include <sstream>
 #include <string>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -31,8 +31,9 @@ std::vector<std::string> called_names(std::string_view text) {
 
 std::set<std::string> public_functions() {
   std::set<std::string> names;
-  for (const auto& file : std::filesystem::directory_iterator(source_dir / "src/prelude")) {
-    std::istringstream lines(io::read_file(file));
+  for (const auto& file :
+       std::filesystem::directory_iterator(source_dir / "src/compiler/prelude")) {
+    std::istringstream lines(base::read_file(file));
     for (std::string line; std::getline(lines, line);) {
       const bool is_public = line.find_first_of(" /}") != 0 && line.find("@private") == line.npos;
       const auto called = called_names(line);
@@ -47,7 +48,7 @@ TEST(Coverage, EveryPublicFunctionIsCalledByATest) {
   ASSERT_GT(untested.size(), 500);
   for (const auto& file : std::filesystem::recursive_directory_iterator(source_dir / "tests")) {
     if (!file.is_regular_file()) continue;
-    for (const std::string& name : called_names(io::read_file(file))) untested.erase(name);
+    for (const std::string& name : called_names(base::read_file(file))) untested.erase(name);
   }
   std::string listed;
   for (const std::string& name : untested) listed += name + " ";

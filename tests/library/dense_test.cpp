@@ -1,13 +1,13 @@
 // The dense routines at every vector width, and at sizes on both sides of their tiles and panels.
 
-#include "runtime/dense.hpp"
+#include "compiler/runtime/dense.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <deque>
 
-#include "runtime/lanes.hpp"
+#include "numerics/lanes.hpp"
 
 namespace mixwell::runtime {
 namespace {
@@ -16,9 +16,9 @@ class Dense : public ::testing::TestWithParam<int> {
  protected:
   void SetUp() override {
     if (GetParam() > widest_) GTEST_SKIP() << "this processor has no such vectors";
-    vector_width = GetParam();
+    numerics::vector_width = GetParam();
   }
-  void TearDown() override { vector_width = widest_; }
+  void TearDown() override { numerics::vector_width = widest_; }
 
   View zeros(Index rows, Index columns) { return storage_.emplace_back().zeros(rows, columns); }
   View clone(const View& a) { return storage_.emplace_back().copy_of(a); }
@@ -54,7 +54,7 @@ class Dense : public ::testing::TestWithParam<int> {
   }
 
  private:
-  int widest_ = vector_width;
+  int widest_ = numerics::vector_width;
   std::deque<Scratch> storage_;
   double count_ = 1;
 };

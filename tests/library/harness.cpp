@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "mixwell/target_parts.hpp"
+
 namespace mixwell::testing {
 namespace {
 
@@ -33,7 +35,7 @@ Evaluation evaluate(std::string_view expression, const std::vector<double>& x) {
 std::string failure_of(std::string_view expression, const std::vector<double>& x) {
   try {
     const auto model = compile_expression(expression, x.size());
-    return std::isfinite(evaluate(*model, x).value) ? "" : model->workspace()->explain(x);
+    return std::isfinite(evaluate(*model, x).value) ? "" : model->workspace()->faults().explain(x);
   } catch (const std::runtime_error& error) {
     return error.what();
   }

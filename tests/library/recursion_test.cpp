@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "library/harness.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -64,7 +65,8 @@ TEST_P(Recursion, ReportsFailures) {
   const std::vector point{1.0};
   const auto refusing = model_of("model { refuse(3); }", GetParam());
   EXPECT_FALSE(std::isfinite(evaluate(*refusing, point).value));
-  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "the bottom", refusing->workspace()->explain(point));
+  EXPECT_PRED_FORMAT2(::testing::IsSubstring, "the bottom",
+                      refusing->workspace()->faults().explain(point));
   try {
     evaluate(*model_of("model { target += endless(x); }", GetParam()), point);
     ADD_FAILURE();

@@ -10,7 +10,7 @@
 #include <set>
 #include <sstream>
 
-#include "io/text.hpp"
+#include "base/text.hpp"
 #include "library/harness.hpp"
 
 namespace mixwell::testing {
@@ -41,7 +41,7 @@ Row parse_row(const std::string& line) {
 
 std::vector<Case> read_table(std::string_view name) {
   std::istringstream lines(
-      io::read_file(fmt::format("{}/tests/library/reference/{}.txt", MIXWELL_SOURCE_DIR, name)));
+      base::read_file(fmt::format("{}/tests/library/reference/{}.txt", MIXWELL_SOURCE_DIR, name)));
   std::vector<Case> cases;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with('>')) {

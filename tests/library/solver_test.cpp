@@ -7,7 +7,8 @@
 
 #include "library/gradient_check.hpp"
 #include "library/harness.hpp"
-#include "runtime/lanes.hpp"
+#include "mixwell/target_parts.hpp"
+#include "numerics/lanes.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -102,7 +103,8 @@ void expect_failure(std::string_view expression, const char* message) {
   std::string failure;
   try {
     const auto model = model_of(expression);
-    if (!std::isfinite(evaluate(*model, point).value)) failure = model->workspace()->explain(point);
+    if (!std::isfinite(evaluate(*model, point).value))
+      failure = model->workspace()->faults().explain(point);
   } catch (const std::runtime_error& error) {
     failure = error.what();
   }
@@ -147,9 +149,9 @@ TEST(Ode, PassesArgumentsOfEveryKind) {
 }
 
 TEST(Ode, SolvesSystemsOfAnySizeAtEveryVectorWidth) {
-  const int widest = runtime::vector_width;
+  const int widest = numerics::vector_width;
   for (int width = 2; width <= widest; width *= 2) {
-    runtime::vector_width = width;
+    numerics::vector_width = width;
     for (const int n : {2, 3, 4, 5}) {
       expect_same(
           fmt::format("ode_bdf(linear, b * ones_vector({0}), 0, {{2}}, chain({0}, a, b))[1, {0}]",

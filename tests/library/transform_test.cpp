@@ -4,9 +4,10 @@
 #include <cmath>
 #include <vector>
 
+#include "compiler/runtime/dense.hpp"
 #include "library/gradient_check.hpp"
 #include "library/harness.hpp"
-#include "runtime/dense.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -52,7 +53,7 @@ std::unique_ptr<StanModel> declare(const char* declaration) {
 
 std::vector<double> constrained(const StanModel& model, const std::vector<double>& point) {
   std::vector<double> parameters(model.parameter_columns());
-  model.workspace()->to_declared(point, parameters);
+  model.workspace()->declared_scale().to_declared(point, parameters);
   return parameters;
 }
 
@@ -81,7 +82,8 @@ double numerical_log_jacobian(const StanModel& model, std::vector<double> point,
 
 void expect_round_trip(const StanModel& model, const std::vector<double>& point) {
   std::vector<double> back(point.size());
-  ASSERT_TRUE(model.workspace()->to_unconstrained(constrained(model, point), back));
+  ASSERT_TRUE(
+      model.workspace()->declared_scale().to_unconstrained(constrained(model, point), back));
   for (std::size_t k = 0; k < point.size(); ++k) EXPECT_NEAR(back[k], point[k], 1e-11);
 }
 

@@ -9,7 +9,8 @@
 #include "mixwell/recentring.hpp"
 #include "mixwell/sample.hpp"
 #include "mixwell/stan.hpp"
-#include "runtime/lanes.hpp"
+#include "mixwell/target_parts.hpp"
+#include "numerics/lanes.hpp"
 
 namespace mixwell {
 namespace {
@@ -148,7 +149,7 @@ Vector fitted_settings(const Target& target, Rng& rng) {
     points.insert(points.end(), point.begin(), point.end());
     gradients.insert(gradients.end(), gradient.begin(), gradient.end());
   }
-  return target.recentring()->fit(points, gradients);
+  return target.compilation().recentring()->fit(points, gradients);
 }
 
 void check_laws(const Target& target, Chart& chart, Vector z, const Case& given) {
@@ -194,7 +195,7 @@ TEST(Recentring, FindsHierarchiesHoweverWrittenAndKeepsTheLawsOfAChart) {
   for (const Case& given : cases) {
     SCOPED_TRACE(given.name);
     const auto model = model_of(given);
-    const Recentring* recentring = model->recentring();
+    const Recentring* recentring = model->compilation().recentring();
     EXPECT_EQ(recentring ? fmt::format("{}", fmt::join(recentring->variables(), " ")) : "",
               given.recentred);
     if (recentring == nullptr) continue;
@@ -217,12 +218,12 @@ TEST(Recentring, KeepsTheLawsAtEveryVectorWidth) {
                        })"};
   const auto model = model_of(given);
   Rng rng(1);
-  const auto chart = model->recentring()->chart(fitted_settings(*model, rng));
-  const int widest = runtime::vector_width;
-  for (runtime::vector_width = 2; runtime::vector_width <= widest; runtime::vector_width *= 2) {
+  const auto chart = model->compilation().recentring()->chart(fitted_settings(*model, rng));
+  const int widest = numerics::vector_width;
+  for (numerics::vector_width = 2; numerics::vector_width <= widest; numerics::vector_width *= 2) {
     check_laws(*model, *chart, random_point(*model, rng), given);
   }
-  runtime::vector_width = widest;
+  numerics::vector_width = widest;
 }
 
 TEST(Recentring, FreesALargeFactorFromSmallerOnesAndSlopesFromIntercepts) {
@@ -231,7 +232,7 @@ TEST(Recentring, FreesALargeFactorFromSmallerOnesAndSlopesFromIntercepts) {
                                .model = R"(a ~ normal(0, tau); b ~ normal(0, tau); z ~ std_normal();
           for (j in 1:70) 1 ~ normal(mu + m[j % 2 + 1] + a[j] + 2 * b[j], 0.5);)"});
   Rng rng(1);
-  const auto chart = model->recentring()->chart(fitted_settings(*model, rng));
+  const auto chart = model->compilation().recentring()->chart(fitted_settings(*model, rng));
   const Vector z = random_point(*model, rng);
   Vector x(z.size()), x_gradient(z.size()), z_gradient(z.size());
   chart->to_target(z, x);
@@ -242,7 +243,7 @@ TEST(Recentring, FreesALargeFactorFromSmallerOnesAndSlopesFromIntercepts) {
 
 TEST(Recentring, IsWhollyNonCentredWithoutDraws) {
   const auto model = model_of(cases[0]);
-  const Recentring& recentring = *model->recentring();
+  const Recentring& recentring = *model->compilation().recentring();
   Vector x(6);
   const Vector z{5, std::log(2), 1, 0, -1, 3};
   EXPECT_NEAR(recentring.chart(recentring.fit({}, {}))->to_target(z, x), 4 * std::log(2), 1e-12);
@@ -252,7 +253,7 @@ TEST(Recentring, IsWhollyNonCentredWithoutDraws) {
 TEST(Recentring, FollowsAWalkOfAnyLength) {
   const auto model = model_of({.parameters = "real<lower=0> tau; vector[50000] x;",
                                .model = "x[:49999] ~ normal(x[2:], tau);"});
-  const Recentring& recentring = *model->recentring();
+  const Recentring& recentring = *model->compilation().recentring();
   const Vector z(model->dimension(), 1);
   Vector x(z.size());
   EXPECT_NEAR(recentring.chart(recentring.fit({}, {}))->to_target(z, x), 49999, 1e-6);
@@ -321,7 +322,7 @@ TEST(Recentring, InventsNoMassWhereRoundingHidesAnEffect) {
 
 TEST(Recentring, RefusesTheSettingsOfAnotherProgram) {
   const auto model = model_of(cases[0]);
-  const Recentring& recentring = *model->recentring();
+  const Recentring& recentring = *model->compilation().recentring();
   Vector settings = recentring.fit({}, {});
   EXPECT_THROW((void)recentring.chart(Values(settings).subspan(3)), InputError);
   settings.push_back(0);

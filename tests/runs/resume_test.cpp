@@ -2,7 +2,7 @@
 #include <mixwell/runs.hpp>
 
 #include "core/support.hpp"
-#include "run/checkpoint.hpp"
+#include "inference/run/checkpoint.hpp"
 
 namespace mixwell::testing {
 namespace {

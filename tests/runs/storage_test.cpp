@@ -4,7 +4,7 @@
 #include <mixwell/runs.hpp>
 
 #include "core/support.hpp"
-#include "diagnostics/summary.hpp"
+#include "inference/diagnostics/summary.hpp"
 #include "io/csv_numbers.hpp"
 #include "io/spool.hpp"
 #include "io/stan_csv.hpp"

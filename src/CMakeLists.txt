@@ -1,0 +1,77 @@
+# The layers, from the bottom up. A folder can include only the public API and what it lists here.
+
+# mixwell::core: everything that works on a Target. It needs no LLVM.
+mixwell_folder(base IN mixwell_core)
+mixwell_folder(numerics IN mixwell_core INCLUDES base)
+mixwell_folder(io IN mixwell_core INCLUDES base)
+mixwell_folder(ranks IN mixwell_core INCLUDES base)
+
+mixwell_folder(inference/diagnostics IN mixwell_core INCLUDES base numerics io)
+mixwell_folder(inference/samplers IN mixwell_core INCLUDES base numerics ranks diagnostics)
+mixwell_folder(inference/exact IN mixwell_core INCLUDES base numerics samplers)
+mixwell_folder(inference/estimate IN mixwell_core INCLUDES base numerics io diagnostics samplers)
+mixwell_folder(inference/run IN mixwell_core
+               INCLUDES base numerics io ranks diagnostics samplers exact)
+mixwell_folder(inference/report IN mixwell_core
+               INCLUDES base numerics io diagnostics samplers exact run)
+
+mixwell_embed(mixwell_report report_files inference/report/page/*)
+set_source_files_properties(io/file.cpp PROPERTIES COMPILE_OPTIONS "-idirafter${xxhash_headers}")
+set_source_files_properties(inference/run/record.cpp PROPERTIES COMPILE_DEFINITIONS
+                            MIXWELL_VERSION="${PROJECT_VERSION}")
+# Their plain loops are worth vectorising.
+set_source_files_properties(
+  inference/diagnostics/ranking.cpp inference/diagnostics/split_chains.cpp
+  inference/diagnostics/summarizer.cpp
+  PROPERTIES COMPILE_OPTIONS "-fno-trapping-math;$<$<CONFIG:Release>:-O3>" SKIP_PRECOMPILE_HEADERS ON)
+
+if(NOT MIXWELL_STAN)
+  return()
+endif()
+
+# mixwell::stan: the compiler, which knows nothing of inference/, and stan/, which joins the two.
+mixwell_folder(compiler/lang IN mixwell_stan COLD INCLUDES base)
+mixwell_folder(compiler/runtime IN mixwell_stan INCLUDES base numerics)
+mixwell_folder(compiler/ir IN mixwell_stan INCLUDES base runtime)
+mixwell_folder(compiler/lower IN mixwell_stan COLD INCLUDES base lang runtime ir)
+mixwell_folder(compiler/passes IN mixwell_stan INCLUDES runtime ir)
+mixwell_folder(compiler/autodiff IN mixwell_stan INCLUDES runtime ir)
+mixwell_folder(compiler/jit IN mixwell_stan COLD INCLUDES base ranks runtime ir)
+mixwell_folder(compiler/discrete IN mixwell_stan INCLUDES runtime ir passes autodiff)
+mixwell_folder(compiler/recentre IN mixwell_stan COLD
+               INCLUDES base numerics lang runtime ir lower autodiff)
+
+mixwell_folder(stan/tables IN mixwell_stan COLD INCLUDES base io lang)
+mixwell_folder(stan/model IN mixwell_stan COLD
+               INCLUDES base numerics io samplers lang runtime ir lower passes autodiff jit discrete
+                        recentre tables)
+mixwell_folder(stan/formula IN mixwell_stan COLD INCLUDES base numerics samplers exact lang)
+mixwell_folder(stan/workflow IN mixwell_stan COLD
+               INCLUDES base numerics io diagnostics samplers lang model)
+mixwell_folder(stan/shards IN mixwell_stan COLD INCLUDES base io ranks lang tables model)
+mixwell_folder(stan/recipe IN mixwell_stan COLD INCLUDES base io ranks lang tables model shards)
+
+mixwell_embed(mixwell_lang prelude_files compiler/prelude/*.stan)
+target_include_directories(mixwell_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# These decompositions are rarely called, and slow to optimise.
+set_source_files_properties(compiler/runtime/decompositions.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These run for every cell of a table, or during sampling.
+set_source_files_properties(
+  stan/tables/cells.cpp stan/tables/numbers.cpp stan/tables/parse_sheet.cpp stan/tables/records.cpp
+  compiler/recentre/chart.cpp compiler/recentre/fit.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
+# The program.
+mixwell_folder(apps/cmdstan IN mixwell COLD
+               INCLUDES base numerics io diagnostics samplers run lang model)
+mixwell_folder(apps/cli IN mixwell COLD
+               INCLUDES base numerics io ranks diagnostics samplers exact estimate run lang tables
+                        model shards cmdstan)
+
+mixwell_embed(mixwell_cmdstan cmdstan_files apps/cmdstan/folder/*)
+# Option parsing runs once, and its library is slow to optimise.
+set_source_files_properties(apps/cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0
+                                                         SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(apps/cli/main.cpp PROPERTIES COMPILE_DEFINITIONS
+                            MIXWELL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(mixwell_cmdstan PRIVATE MIXWELL_VERSION="${PROJECT_VERSION}")

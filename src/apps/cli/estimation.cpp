@@ -1,0 +1,182 @@
+#include "apps/cli/estimation.hpp"
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <random>
+
+#include "base/text.hpp"
+#include "inference/run/record.hpp"
+#include "io/json_output.hpp"
+#include "mixwell/error.hpp"
+#include "mixwell/runs.hpp"
+#include "mixwell/target_parts.hpp"
+#include "stan/shards/loading.hpp"
+
+namespace mixwell::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+double thread_milliseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return 1e3 * static_cast<double>(now.tv_sec) + 1e-6 * static_cast<double>(now.tv_nsec);
+}
+
+std::vector<fs::path> paths_of(const std::string& run) {
+  if (fs::exists(run)) return {run};
+  const std::vector<std::string> files = split(run, ',');
+  return {files.begin(), files.end()};
+}
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts(1);
+  int depth = 0;
+  for (const char c : text) {
+    depth += c == '[' ? 1 : c == ']' ? -1 : 0;
+    if (c == separator && depth == 0) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  for (std::string& part : parts) part = std::string(base::trim(part));
+  return parts;
+}
+
+std::vector<std::string> split_lists(const std::vector<std::string>& values) {
+  std::vector<std::string> all;
+  for (const std::string& list : values) {
+    for (std::string& value : split(list, ',')) all.push_back(std::move(value));
+  }
+  return all;
+}
+
+Option observed_option(std::vector<std::string>& names) {
+  return {"--observed", &names,
+          "The data variables that are observations (default: those left of a ~)", "NAMES"};
+}
+
+Option init_option(std::string& init) {
+  return {"--init", &init,
+          "A JSON file of initial values, or the radius of random ones (default: 2)", "FILE|R"};
+}
+
+void read_init(const std::string& init, Data& values, double& radius) {
+  if (const std::optional<double> number = base::parse_number<double>(init)) {
+    radius = *number;
+  } else if (!init.empty()) {
+    values = read_json_data(init);
+  }
+}
+
+std::uint64_t seed_or_random(std::optional<std::size_t> seed) {
+  return seed ? *seed : std::random_device()() / 2;
+}
+
+JsonObject& JsonObject::add(std::string_view key, std::string_view value) {
+  members_.append(members_.empty() ? "" : ", ").append(io::json_string(key));
+  members_.append(": ").append(value);
+  return *this;
+}
+
+JsonObject& JsonObject::add(std::string_view key, double value) {
+  return add(key, io::json_number(value));
+}
+
+JsonObject& JsonObject::add_text(std::string_view key, std::string_view text) {
+  return add(key, io::json_string(text));
+}
+
+JsonObject& JsonObject::add_texts(std::string_view key, const std::vector<std::string>& texts) {
+  std::vector<std::string> quoted;
+  for (const std::string& text : texts) quoted.push_back(io::json_string(text));
+  return add(key, json_list(quoted));
+}
+
+std::string json_list(const std::vector<std::string>& values) {
+  return fmt::format("[{}]", fmt::join(values, ", "));
+}
+
+Stopwatch::Stopwatch(const StanModel& model) {
+  const std::unique_ptr<Workspace> workspace = model.workspace();
+  const std::vector<double> point(model.dimension(), 0.1);
+  std::vector<double> parameters(model.parameter_columns());
+  model.compilation().prepare_draws();
+  model.prepare_gradient();
+  workspace->log_density(point);
+  workspace->declared_scale().to_declared(point, parameters);
+  start_ = thread_milliseconds();
+}
+
+double Stopwatch::milliseconds() const { return thread_milliseconds() - start_; }
+
+fs::path OutputArguments::write(const ModelArguments& inputs, std::string_view method,
+                                std::uint64_t seed,
+                                const std::function<const Draws&()>& make) const {
+  const std::string name = fs::path(inputs.model).stem().string();
+  std::optional<io::OutputFolder> claimed;
+  if (!folder.empty()) claimed.emplace(folder, overwrite);
+  const Draws& draws = make();
+  if (!claimed)
+    claimed.emplace(io::create_numbered_folder(fmt::format("{}-{}", name, method)), false);
+  std::vector<std::string> comments = inputs.provenance(claimed->path());
+  comments.insert(comments.begin(), {"model = " + name, fmt::format("method = {}", method),
+                                     fmt::format("seed = {}", seed)});
+  run::write_fit(*claimed, draws, {.method = std::string(method)}, comments);
+  return claimed->path();
+}
+
+std::vector<Option> RunArguments::options() {
+  return {
+      {"RUNS", &runs, "For each model, a run's folder, or its CSV files joined by commas", "",
+       true},
+      {"--model", &models, "The program of each run in turn (default: the one it records)", "FILE"},
+      {"--data", &data, "The data of every run (default: those it records)", "FILE"},
+      observed_option(observed)};
+}
+
+Draws RunArguments::read(std::size_t run) const {
+  if (!models.empty() && models.size() != runs.size()) {
+    throw InputError(
+        fmt::format("--model must be given once for each of the {} runs", runs.size()));
+  }
+  return read_draws(paths_of(runs[run]));
+}
+
+std::unique_ptr<StanModel> RunArguments::compile(std::size_t run, const Draws& draws) const {
+  const fs::path first = paths_of(runs[run])[0];
+  if (models.empty() && data.empty() && holds_run(first)) {
+    SampleOptions options = recorded_options(first);
+    if (shards::has_shards(options.recipe)) {
+      throw InputError(
+          runs[run] +
+          ": this run's data are in shards, and this needs them whole; give them with --data");
+    }
+    if (!options.recipe.program.empty()) {
+      return std::unique_ptr<StanModel>(static_cast<StanModel*>(compile_recipe(options).release()));
+    }
+  }
+  ModelArguments inputs =
+      ModelArguments::recorded_in(draws, is_directory(first) ? first : first.parent_path());
+  if (!models.empty()) inputs.model = models[run];
+  if (!data.empty()) inputs.data = data;
+  if (inputs.model.empty()) {
+    throw InputError(fmt::format(
+        "{}: these draws do not name their program; give it with --model, and --data", runs[run]));
+  }
+  return inputs.compile({.seed = recorded_seed(draws)});
+}
+
+std::uint64_t recorded_seed(const Draws& draws) {
+  for (const char* key : {"data_seed", "seed"}) {
+    if (const auto seed = draws.settings.find(key); seed != draws.settings.end())
+      return base::parse_number<std::uint64_t>(seed->second).value_or(0);
+  }
+  return 0;
+}
+
+}  // namespace mixwell::cli

@@ -1,0 +1,78 @@
+#pragma once
+
+// What the estimating commands share.
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "apps/cli/inputs.hpp"
+#include "io/stan_csv.hpp"
+#include "mixwell/stan_parts.hpp"
+
+namespace mixwell::cli {
+
+std::vector<std::string> split(std::string_view text, char separator);
+// Each of a repeated option's values may list several, with commas.
+std::vector<std::string> split_lists(const std::vector<std::string>& values);
+
+Option observed_option(std::vector<std::string>& names);
+Option init_option(std::string& init);
+// Sets one of the two from the value of that option.
+void read_init(const std::string& init, Data& values, double& radius);
+std::uint64_t seed_or_random(std::optional<std::size_t> seed);
+
+// The members of a JSON object, in order. Values are JSON already.
+class JsonObject {
+ public:
+  JsonObject& add(std::string_view key, std::string_view value);
+  JsonObject& add(std::string_view key, double value);
+  JsonObject& add_text(std::string_view key, std::string_view text);
+  JsonObject& add_texts(std::string_view key, const std::vector<std::string>& texts);
+  [[nodiscard]] std::string text() const { return "{" + members_ + "}"; }
+
+ private:
+  std::string members_;
+};
+std::string json_list(const std::vector<std::string>& values);
+
+// Compiles all of a model's functions, and then counts the processor time of this thread.
+class Stopwatch {
+ public:
+  explicit Stopwatch(const StanModel& model);
+  [[nodiscard]] double milliseconds() const;
+
+ private:
+  double start_;
+};
+
+// The options --output and --overwrite.
+struct OutputArguments {
+  std::string folder;
+  bool overwrite = false;
+
+  Option folder_option() {
+    return {"--output", &folder, "The folder for chain-1.csv and so on (default: a new one)",
+            "DIR"};
+  }
+  Option overwrite_option() { return {"--overwrite", &overwrite, "Replace draws in that folder"}; }
+
+  // Claims the folder, makes the draws and writes them. Returns the folder.
+  std::filesystem::path write(const ModelArguments& inputs, std::string_view method,
+                              std::uint64_t seed, const std::function<const Draws&()>& make) const;
+};
+
+// Finished runs, and the options that say what they were runs of.
+struct RunArguments {
+  std::vector<std::string> runs, models, data, observed;
+
+  std::vector<Option> options();
+  [[nodiscard]] Draws read(std::size_t run) const;
+  // The program and data that the options give, or else those that the draws record.
+  [[nodiscard]] std::unique_ptr<StanModel> compile(std::size_t run, const Draws& draws) const;
+};
+
+// The seed that the draws were made with, on which random transformed data depend.
+std::uint64_t recorded_seed(const Draws& draws);
+
+}  // namespace mixwell::cli

@@ -1,0 +1,127 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "apps/cli/inputs.hpp"
+#include "base/worker_group.hpp"
+#include "io/json_output.hpp"
+#include "io/points.hpp"
+#include "mixwell/error.hpp"
+#include "mixwell/target_parts.hpp"
+
+namespace mixwell::cli {
+namespace {
+
+struct EvalArguments {
+  ModelArguments model;
+  std::string points;
+  bool time = false;
+  std::optional<std::size_t> threads;
+  CompileOptions compile;
+};
+
+double nanoseconds_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return 1e9 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec);
+}
+
+double gradient_nanoseconds(Workspace& workspace, Values point, clockid_t clock) {
+  constexpr int batches = 5;
+  constexpr double batch_nanoseconds = 40e6;
+  std::vector<double> gradient(point.size());
+  double fastest = std::numeric_limits<double>::infinity();
+  for (int batch = 0; batch < batches; ++batch) {
+    const double start = nanoseconds_on(clock);
+    double elapsed = 0;
+    std::int64_t calls = 0;
+    while (elapsed < batch_nanoseconds) {
+      for (const std::int64_t next_look = calls + calls / 4 + 1; calls < next_look; ++calls) {
+        workspace.log_density_gradient(point, gradient);
+      }
+      elapsed = nanoseconds_on(clock) - start;
+    }
+    fastest = std::min(fastest, elapsed / static_cast<double>(calls));
+  }
+  return fastest;
+}
+
+std::string describe_point(const StanModel& model, Workspace& workspace, Values point) {
+  std::vector<double> gradient(point.size());
+  std::vector<double> constrained(model.parameter_columns());
+  const double log_density = workspace.log_density_gradient(point, gradient);
+  workspace.declared_scale().to_declared(point, constrained);
+  return fmt::format(R"({{"log_density": {}, "gradient": {}, "constrained": {}}})",
+                     io::json_number(log_density), io::json_array(gradient),
+                     io::json_array(constrained));
+}
+
+void evaluate(const EvalArguments& arguments) {
+  const std::vector<std::vector<double>> points = io::read_points(arguments.points);
+  const auto start = std::chrono::steady_clock::now();
+  const std::unique_ptr<StanModel> model = arguments.model.compile(arguments.compile);
+  model->prepare_gradient();
+  const std::unique_ptr<Workspace> workspace = model->workspace();
+  const std::chrono::duration<double, std::milli> compile_time =
+      std::chrono::steady_clock::now() - start;
+
+  std::vector<std::string> results;
+  for (const std::vector<double>& point : points) {
+    if (point.size() != model->dimension()) {
+      throw InputError(fmt::format("{}: point {} has {} coordinates, but the program has {}",
+                                   arguments.points, results.size() + 1, point.size(),
+                                   model->dimension()));
+    }
+    results.push_back(describe_point(*model, *workspace, point));
+  }
+  if (arguments.time && points.empty()) throw InputError("--time needs at least one point");
+  // A thread's own clock ignores other work on the machine, but also its helpers' work.
+  const clockid_t clock = arguments.threads ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+  const std::string timing = arguments.time
+                                 ? fmt::format(R"( "gradient_ns": {:.1f},)",
+                                               gradient_nanoseconds(*workspace, points[0], clock))
+                                 : "";
+  fmt::print("{{\"dim\": {}, \"columns\": {}, \"compile_ms\": {:.1f},{}\n \"points\": [{}]}}\n",
+             model->dimension(), model->column_names().size(), compile_time.count(), timing,
+             fmt::join(results, ",\n  "));
+}
+
+}  // namespace
+
+Command eval_command() {
+  const auto arguments = std::make_shared<EvalArguments>();
+  return {
+      .name = "eval",
+      .summary = "Print the log density and its gradient at given points",
+      .examples = {"mixwell eval model.stan data.json --at points.json --time"},
+      .options =
+          {
+              arguments->model.model_option(),
+              arguments->model.data_option(),
+              arguments->model.include_option(),
+              {"--at", &arguments->points,
+               R"(A file of {"points": [{"unconstrained": [...]}, ...]})", "FILE", true},
+              {"--time", &arguments->time, "Also time the gradient at the first point"},
+              {"--threads", &arguments->threads,
+               "Share large loops between threads, and time by the wall clock", "N"},
+              {"--disable-pass", &arguments->compile.disabled_passes,
+               "Leave out an optimisation, or all", "NAME"},
+              {"--print-after", &arguments->compile.print_after,
+               "Print the IR after a pass, or all", "NAME"},
+              {"--interpret", &arguments->compile.interpret,
+               "Run the IR without making machine code"},
+          },
+      .run =
+          [arguments] {
+            base::with_helpers(arguments->threads.value_or(1), [&] { evaluate(*arguments); });
+            return Exit::done;
+          },
+  };
+}
+
+}  // namespace mixwell::cli

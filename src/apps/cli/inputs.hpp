@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "apps/cli/command.hpp"
+#include "mixwell/draws.hpp"
+#include "mixwell/recipe.hpp"
+#include "mixwell/table.hpp"
+
+namespace mixwell::cli {
+
+using DataVisitor = std::function<void(const Data&)>;
+
+// The arguments MODEL.stan [DATA...].
+struct ModelArguments {
+  std::string model;
+  std::vector<std::string> data;
+  std::vector<std::string> include_paths;
+  // The options that come with DATA, as they were typed.
+  std::vector<std::string> values, columns, levels, missing;
+  std::string decimal;
+  // Another rank has the same to say.
+  bool is_silent = false;
+
+  Option model_option(bool required = true) {
+    return {"MODEL", &model, "A Stan program", "", required};
+  }
+  Option data_option();
+  Option include_option() {
+    return {"--include-path", &include_paths, "A further folder in which #include looks", "DIR"};
+  }
+
+  [[nodiscard]] StanSource source() const;
+  [[nodiscard]] std::map<std::string, std::vector<std::string>> data_options() const;
+  [[nodiscard]] DataSources data_sources() const;
+  // Without the hash of the data.
+  [[nodiscard]] Recipe recipe() const;
+  // Prints the warnings, and what was decided about the data.
+  [[nodiscard]] std::unique_ptr<StanModel> compile(CompileOptions options = {},
+                                                   const DataVisitor& once_bound = {}) const;
+
+  void print(const std::vector<std::string>& notes) const;
+
+  // CSV comments that lead from a run's folder (if empty, a new one here) back to these files.
+  [[nodiscard]] std::vector<std::string> provenance(const std::filesystem::path& folder) const;
+  // The files that such comments name; none if the draws have no such comments.
+  static ModelArguments recorded_in(const Draws& draws, const std::filesystem::path& folder);
+};
+
+}  // namespace mixwell::cli

@@ -1,0 +1,57 @@
+#include "apps/cli/job.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "apps/cli/terminal.hpp"
+#include "mixwell/error.hpp"
+
+namespace mixwell::cli {
+namespace {
+
+// Open MPI and MPICH give the size of the job. Under PMIx, only MPI can ask for it.
+bool is_one_of_several() {
+  if (environment("MIXWELL_MPI") == "0") return false;
+  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    if (!environment(size).empty()) return environment(size) != "1";
+  }
+  return !environment("PMIX_RANK").empty();
+}
+
+using Job = std::unique_ptr<Communicator, void (*)(Communicator*)>;
+
+Job join_job() {
+  // MPI's own plug-ins look for its symbols among the global ones.
+  void* module = dlopen("mixwell-mpi.so", RTLD_NOW | RTLD_GLOBAL);
+  if (module == nullptr) {
+    throw InputError(fmt::format(
+        "this mixwell cannot use MPI ({}). Build it where Open MPI is installed; or, to make each "
+        "process a run of its own, set MIXWELL_MPI=0.",
+        dlerror()));
+  }
+  Job job(reinterpret_cast<Communicator* (*)()>(dlsym(module, "mixwell_join_job"))(),
+          reinterpret_cast<Job::deleter_type>(dlsym(module, "mixwell_leave_job")));
+  if (!job) throw RunError("this MPI does not allow threads (MPI_THREAD_SERIALIZED)");
+  return job;
+}
+
+}  // namespace
+
+Exit run_on_ranks(const std::function<Exit(Communicator*)>& command) {
+  if (!is_one_of_several()) return command(nullptr);
+  const Job job = join_job();
+  // mpirun puts a terminal between a rank and wherever its output goes.
+  setenv("TERM", "dumb", 1);
+  if (job->rank() == 0) return command(job.get());
+  try {
+    command(job.get());
+  } catch (const std::exception&) {
+    return Exit::done;  // the first rank has the same exception
+  }
+  return Exit::done;
+}
+
+}  // namespace mixwell::cli

@@ -1,0 +1,88 @@
+#include "apps/cli/sampling.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "apps/cli/progress_bar.hpp"
+#include "apps/cli/terminal.hpp"
+#include "base/text.hpp"
+#include "inference/run/fit.hpp"
+#include "mixwell/error.hpp"
+#include "mixwell/runs.hpp"
+#include "ranks/messages.hpp"
+
+namespace mixwell::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A dead rank never answers. The last checkpoint is whole, so there is no need to wait for long.
+void wind_down(const SampleOptions& options, const Progress& progress,
+               std::optional<Clock::time_point>& told_to_stop) {
+  constexpr std::chrono::seconds patience(3);
+  if (!told_to_stop) {
+    told_to_stop = Clock::now();
+    fmt::print(stderr,
+               "The job was told to stop, as it is when a rank dies. `mixwell resume {}` goes on, "
+               "with any number of ranks.\n",
+               options.output.string());
+  }
+  if (progress.stage != "writing" && Clock::now() > *told_to_stop + patience)
+    std::_Exit(static_cast<int>(Exit::failed));
+}
+
+Fit run_with_bar(SampleOptions& options, const std::function<Fit()>& run, bool is_quiet) {
+  const bool is_shared = ranks::size_of(options.communicator) > 1;
+  using enum ProgressBar::Style;
+  ProgressBar bar(is_quiet ? none : is_shared ? lines : in_place);
+  options.keep = is_quiet ? Keep::nothing : Keep::summaries;
+  std::optional<Clock::time_point> told_to_stop;
+  options.on_progress = [&](const Progress& progress) {
+    const bool goes_on = bar.update(progress);
+    if (!goes_on && is_shared) wind_down(options, progress, told_to_stop);
+    return goes_on;
+  };
+  return run();
+}
+
+}  // namespace
+
+std::map<std::string, double> parse_mcse_limits(const std::vector<std::string>& texts) {
+  std::map<std::string, double> limits;
+  for (const std::string& text : texts) {
+    const std::size_t start = text.rfind('=') + 1;
+    const std::optional<double> limit = base::parse_number<double>(text.substr(start));
+    if (!limit) throw InputError(fmt::format("--max-mcse takes 0.01 or beta=0.01, not '{}'", text));
+    limits[text.substr(0, std::max<std::size_t>(start, 1) - 1)] = *limit;
+  }
+  return limits;
+}
+
+Exit run_and_report(SampleOptions& options, const std::function<Fit()>& run, bool is_quiet,
+                    std::chrono::steady_clock::time_point start) {
+  Fit fit = run_with_bar(options, run, is_quiet);
+  if (ranks::rank_in(options.communicator) > 0) return Exit::done;
+  const std::string folder = options.output.string();
+  const std::string hint = fmt::format("`mixwell resume {}` goes on", folder);
+  if (fit.chains.empty()) throw RunError("interrupted before the first draw; " + hint);
+  const bool has_failed = fit.ending == Ending::gave_up;
+  if (is_quiet && has_failed) fit = read_fit({options.output}, Keep::summaries, options.threads);
+  if (!is_quiet) {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    fmt::print("{}\n{}\nThe draws are in {} ({:.2f} s).\n", run::describe(fit),
+               format_table(fit.summaries), folder, elapsed.count());
+    std::fflush(stdout);
+  }
+  if (!is_quiet || has_failed) {
+    print_verdict(fit.verdict(), has_failed ? stderr : stdout);
+  }
+  if (fit.ending == Ending::interrupted) {
+    throw RunError(fmt::format("interrupted; the {} draws so far are in {}, and {}",
+                               run::total_draws(fit), folder, hint));
+  }
+  return has_failed ? Exit::not_converged : Exit::done;
+}
+
+}  // namespace mixwell::cli

@@ -1,0 +1,193 @@
+// bin/stanc, and the build that the makefile asks for.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "apps/cmdstan/executable.hpp"
+#include "apps/cmdstan/tools.hpp"
+#include "base/text.hpp"
+#include "io/json_output.hpp"
+#include "mixwell/error.hpp"
+#include "stan/model/derive.hpp"
+
+namespace mixwell::cmdstan {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Clients insist on a C++ file, and some would compile it to call the model's functions.
+constexpr std::string_view no_cpp =
+    "#error \"mixwell stands in for CmdStan here, and writes no C++: exposed functions and model "
+    "methods need the real CmdStan\"\n";
+
+// None changes what a valid program means. Ours is always optimised, and its messages are plain.
+constexpr std::array harmless_flags{"--O",
+                                    "--O0",
+                                    "--O1",
+                                    "--Oexperimental",
+                                    "--color",
+                                    "-fsoa",
+                                    "-fno-soa",
+                                    "--allow-undefined",
+                                    "--standalone-functions"};
+
+struct Request {
+  fs::path file;
+  std::string name, name_in_messages, output;
+  Words include_paths;
+  bool wants_info = false, wants_version = false;
+};
+
+std::string unquoted(std::string_view text) {
+  const bool is_quoted =
+      text.size() >= 2 && text.front() == text.back() && (text[0] == '\'' || text[0] == '"');
+  return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
+}
+
+Words folders_in(std::string_view list) {
+  Words folders = split_list(list.find("','") == std::string_view::npos ? unquoted(list) : list);
+  for (std::string& folder : folders) folder = unquoted(folder);
+  return folders;
+}
+
+void add_flag(std::string_view flag, const FlagValue& value, Request& request) {
+  if (flag == "--name") {
+    request.name = unquoted(value());
+  } else if (flag == "--filename-in-msg") {
+    request.name_in_messages = unquoted(value());
+  } else if (flag == "--o" || flag == "-o" || flag == "--output") {
+    request.output = value();
+  } else if (flag == "--include-paths" || flag == "--include_paths" || flag == "-I") {
+    for (std::string& folder : folders_in(value())) request.include_paths.push_back(folder);
+  } else if (flag == "--info") {
+    request.wants_info = true;
+  } else if (flag == "--version") {
+    request.wants_version = true;
+  } else if (std::ranges::find(harmless_flags, flag) == harmless_flags.end()) {
+    throw InputError(fmt::format(
+        "mixwell's stanc does not support {}. It checks programs and prints --info; it has no "
+        "formatter, pedantic mode, OpenCL or C++ output.",
+        flag));
+  }
+}
+
+Request request_of(const Words& words) {
+  Request request;
+  const std::vector<fs::path> files = take_flags(
+      words,
+      [&](std::string_view flag, const FlagValue& value) { add_flag(flag, value, request); });
+  if (files.size() > 1)
+    throw InputError(fmt::format("stanc takes one program, not '{}' too", files[0].string()));
+  if (!files.empty()) request.file = files[0];
+  return request;
+}
+
+// Clients differ on whether to quote a path with spaces, so only " --" begins another flag.
+Words split_flags(std::string_view flags) {
+  Words words;
+  while (!(flags = base::trim(flags)).empty()) {
+    const std::size_t equals = flags.find('=');
+    const std::size_t end =
+        std::min(flags.find(flags.find(' ') < equals ? " " : " --"), flags.size());
+    words.emplace_back(base::trim(flags.substr(0, end)));
+    flags.remove_prefix(end);
+  }
+  return words;
+}
+
+StanSource source_of(const Request& request) {
+  StanSource source = StanSource::read(request.file);
+  source.include_paths = request.include_paths;
+  if (!request.name_in_messages.empty()) {
+    source.path = request.name_in_messages;
+    source.include_paths.insert(source.include_paths.begin(), request.file.parent_path());
+  }
+  return source;
+}
+
+lang::Program checked_aloud(const StanSource& source) {
+  lang::Program program = model::checked(source);
+  for (const std::string& warning : program.warnings) fmt::print(stderr, "{}\n", warning);
+  return program;
+}
+
+std::string describe(const lang::Type& type) {
+  constexpr std::array scalar_names{R"("int")", R"("real")", R"("complex")"};
+  Words members;
+  for (const lang::Type& element : type.elements) members.push_back(describe(element));
+  return fmt::format(R"({{"type": {}, "dimensions": {}}})",
+                     members.empty() ? scalar_names.at(static_cast<std::size_t>(type.scalar))
+                                     : fmt::format("[{}]", fmt::join(members, ", ")),
+                     type.rank());
+}
+
+template <class Items, class Projection = std::identity>
+void print_block(std::string_view block, const Items& items, Projection declared = {}) {
+  Words entries;
+  for (const auto& item : items) {
+    const lang::Variable& variable = *std::invoke(declared, item).variable;
+    entries.push_back(
+        fmt::format("\n    {}: {}", io::json_string(variable.name), describe(variable.type)));
+  }
+  fmt::print("  \"{}\": {{{}\n  }},\n", block, fmt::join(entries, ","));
+}
+
+void print_info(const lang::Program& program) {
+  fmt::print("{{\n");
+  print_block("inputs", program.data, &lang::Input::declared);
+  print_block("parameters", program.parameters, &lang::Parameter::declared);
+  print_block("transformed parameters", program.transformed_parameters.variables);
+  print_block("generated quantities", program.generated_quantities.variables);
+  Words files;
+  for (const auto& [file, text] : program.included) files.push_back(io::json_string(file));
+  fmt::print("  \"included_files\": [{}]\n}}\n", fmt::join(files, ", "));
+}
+
+std::string make_setting(const std::string& name) {
+  return environment_variable("MIXWELL_" + name);
+}
+
+bool is_switched_on(const std::string& name) {
+  constexpr std::array off{"", "0", "false", "False", "FALSE"};
+  return std::ranges::find(off, make_setting(name)) == off.end();
+}
+
+}  // namespace
+
+void run_stanc(const Words& words) {
+  const Request request = request_of(words);
+  if (request.wants_version) return fmt::print("stanc3 v2.39.0 (mixwell {})\n", MIXWELL_VERSION);
+  if (request.file.empty()) throw InputError("stanc needs a Stan program");
+  const StanSource source = source_of(request);
+  if (request.wants_info) return print_info(model::checked(source));
+  checked_aloud(source);
+  if (!request.output.empty()) write_text(request.output, no_cpp);
+}
+
+void run_build(const Words& /*words*/) {
+  for (const std::string name : {"STAN_OPENCL", "STAN_MPI", "USER_HEADER"}) {
+    if (!is_switched_on(name)) continue;
+    throw InputError(
+        fmt::format("mixwell cannot build with {}: it has no OpenCL or MPI for "
+                    "programs, and calls no C++",
+                    name));
+  }
+  const std::string target = make_setting("TARGET");
+  const std::string flags = make_setting("STANCFLAGS");
+  Words words = split_flags(flags);
+  words.push_back(target + ".stan");
+  const Request request = request_of(words);
+  Executable executable{
+      .name = request.name.empty() ? request.file.stem().string() + "_model" : request.name,
+      .source = source_of(request),
+      .stanc_flags = flags,
+      .has_threads = is_switched_on("STAN_THREADS")};
+  executable.source.included = checked_aloud(executable.source).included;
+  write_text(target + ".hpp", no_cpp);
+  executable.write(target);
+}
+
+}  // namespace mixwell::cmdstan

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+
+#include "apps/cmdstan/cmdstan.hpp"
+
+// Each throws to fail.
+namespace mixwell::cmdstan {
+
+void run_stanc(const Words& words);
+// What the makefile calls. It takes its target and its settings from the environment.
+void run_build(const Words& words);
+// The first word is the path of the model's script.
+void run_model(const Words& words);
+void run_stansummary(const Words& words);
+void run_diagnose(const Words& words);
+
+// Gives what follows a flag's "=", or takes the next word.
+using FlagValue = std::function<std::string()>;
+// Shows each word that begins with "-" to `take`, and returns the others.
+std::vector<std::filesystem::path> take_flags(
+    const Words& words,
+    const std::function<void(std::string_view flag, const FlagValue& value)>& take);
+
+// Writes a script that runs a tool of this program. `cargo`, one line, follows as a comment.
+void write_script(const std::filesystem::path& path, std::string_view tool_and_arguments,
+                  std::string_view cargo = {});
+
+// Throws RunError.
+void write_text(const std::filesystem::path& path, std::string_view text);
+
+// Advice that names options of the command line, with the names that clients give them.
+std::string in_cmdstan_terms(std::string text);
+
+// Empty if it is not set.
+std::string environment_variable(const std::string& name);
+
+// "a,b" as its items, each without the blanks around it. An empty list has none.
+Words split_list(std::string_view list);
+
+}  // namespace mixwell::cmdstan

@@ -1,0 +1,128 @@
+#include "base/machine.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <thread>
+
+#include "base/archive.hpp"
+#include "base/control_groups.hpp"
+
+namespace mixwell::base {
+namespace {
+
+constexpr double unlimited = std::numeric_limits<double>::infinity();
+constexpr double kibibyte = 1024;
+
+// Files that a control group has cached count against it, but give way.
+double room_in_control_groups() {
+  const std::filesystem::path old = std::filesystem::path(control_group_root) / "memory";
+  double room = figure_in(old / "memory.limit_in_bytes").value_or(unlimited) -
+                figure_in(old / "memory.stat", "total_rss").value_or(0);
+  for (const std::filesystem::path& group : control_groups()) {
+    if (const std::optional<double> limit = figure_in(group / "memory.max"))
+      room = std::min(room, *limit - figure_in(group / "memory.stat", "anon").value_or(0));
+  }
+  return room;
+}
+
+double room_in_address_space() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unlimited;
+  return static_cast<double>(limit.rlim_cur) -
+         kibibyte * figure_in("/proc/self/status", "VmSize:").value_or(0);
+}
+
+std::uintptr_t end_of_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  void* lowest = nullptr;
+  std::size_t size = 0;
+  pthread_attr_getstack(&attributes, &lowest, &size);
+  pthread_attr_destroy(&attributes);
+  // Without a limit, a runaway recursion would fill the memory.
+  constexpr std::size_t most = std::size_t{64} << 20;
+  return reinterpret_cast<std::uintptr_t>(lowest) + size - std::min(size, most);
+}
+
+Processor detect_processor() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+    return {"x86-64 with AVX-512", 8, true};
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return {"x86-64 with AVX2", 4};
+  return {"x86-64"};
+#elif defined(__aarch64__)
+  return {"AArch64"};
+#else
+  return {"unknown"};
+#endif
+}
+
+// A batch system often lets a process run on only some of them. Empty if there are too many to
+// list.
+cpu_set_t allowed_cores() {
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof(allowed), &allowed);
+  return allowed;
+}
+
+}  // namespace
+
+const Processor& processor() {
+  static const Processor detected = detect_processor();
+  return detected;
+}
+
+std::size_t available_cores() {
+  const cpu_set_t allowed = allowed_cores();
+  double cores = CPU_COUNT(&allowed);
+  if (cores == 0) cores = std::max(1U, std::thread::hardware_concurrency());
+  // Threads beyond a container's quota would spend it on waiting, and then all be held up.
+  cores = std::min(cores, processor_quota(std::filesystem::path(control_group_root) / "cpu"));
+  for (const std::filesystem::path& group : control_groups())
+    cores = std::min(cores, processor_quota(group));
+  return static_cast<std::size_t>(std::ceil(cores));
+}
+
+std::string placement() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data() + pack(allowed_cores());
+}
+
+double memory_at_hand() {
+  const double machine =
+      kibibyte * (figure_in("/proc/meminfo", "MemAvailable:").value_or(unlimited) +
+                  figure_in("/proc/meminfo", "SwapFree:").value_or(0));
+  return std::max(0.0, std::min({machine, room_in_control_groups(), room_in_address_space()}));
+}
+
+std::size_t stack_at_hand() {
+  thread_local const std::uintptr_t end = end_of_stack();
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - end;
+}
+
+std::filesystem::path program_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+const void* vector_function(std::string_view name, std::size_t arguments, int lanes) {
+  static void* const library = dlopen("libmvec.so.1", RTLD_LAZY);
+  if (library == nullptr || lanes < 4) return nullptr;
+  // The x86 vector ABI's name.
+  const std::string symbol =
+      fmt::format("{}{}_{}", lanes == 8 ? "_ZGVeN8" : "_ZGVdN4", std::string(arguments, 'v'), name);
+  return dlsym(library, symbol.c_str());
+}
+
+}  // namespace mixwell::base

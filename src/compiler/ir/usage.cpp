@@ -1,0 +1,86 @@
+#include "compiler/ir/usage.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace mixwell::ir {
+
+Usage::Usage(const Function& function) : function_(function), facts_(function.nodes.size()) {
+  int next = 1;
+  number(root, next);
+  facts_[none].end = next;
+}
+
+void Usage::number(RegionId region, int& next) {
+  for (const Id id : function_.in(region)) {
+    const Node& node = function_[id];
+    facts_[id].position = next++;
+    for (const Id operand : node.operands) facts_[operand].users.push_back(id);
+    for (const Id buffer : buffers_written(node)) facts_[buffer].writers.push_back(id);
+    for (const Id buffer : buffers_read(node)) facts_[buffer].readers.push_back(id);
+    if (is_control(node.op)) number(node.body, next);
+    if (node.op == Op::If) number(node.otherwise, next);
+    facts_[id].end = next - 1;
+  }
+}
+
+bool Usage::is_written_between(Id buffer, int first, int last) const {
+  const auto next = std::partition_point(writers(buffer).begin(), writers(buffer).end(),
+                                         [&](Id id) { return position(id) < first; });
+  return next != writers(buffer).end() && position(*next) <= last;
+}
+
+bool Usage::is_only_accumulated_in(Id buffer, Id control) const {
+  const auto first_after = [&](int place) {
+    return std::partition_point(users(buffer).begin(), users(buffer).end(),
+                                [&](Id id) { return position(id) <= place; });
+  };
+  return std::all_of(first_after(position(control)), first_after(end(control)),
+                     [&](Id id) { return function_[id].op == Op::Accumulate; });
+}
+
+bool Usage::is_final_at(Id buffer, Id id) const {
+  int first = position(id) + 1;
+  for (Id around = function_.parent(id); around != none && !contains(around, buffer);
+       around = function_.parent(around)) {
+    if (is_loop(function_[around].op)) first = position(around);
+  }
+  return !is_written_between(buffer, first, std::numeric_limits<int>::max());
+}
+
+bool Usage::is_reserved(Id buffer) const {
+  return std::any_of(writers(buffer).begin(), writers(buffer).end(),
+                     [&](Id id) { return function_[id].op == Op::Reserve; });
+}
+
+double expected_count(const Function& function, Id loop) {
+  constexpr double guess = 16;
+  const Node& node = function[loop];
+  if (node.op == Op::While) return guess;
+  const Range range = function[node[0]].range;
+  if (range.high > 1e9 && range.low < range.high) return guess;
+  return (std::max(range.low, 0.0) + std::max(range.high, 0.0)) / 2;
+}
+
+double expected_runs(const Function& function, Id id) {
+  double runs = 1;
+  for (Id around = function.parent(id); around != none; around = function.parent(around)) {
+    if (is_loop(function[around].op)) runs *= expected_count(function, around);
+  }
+  return runs;
+}
+
+double expected_cost(const Function& function, RegionId region) {
+  double cost = 0;
+  for (const Id id : function.in(region)) {
+    const Node& node = function[id];
+    cost += info(node.op).cost;
+    if (is_loop(node.op)) cost += expected_count(function, id) * expected_cost(function, node.body);
+    if (node.op == Op::If) {
+      cost += std::max(expected_cost(function, node.body), expected_cost(function, node.otherwise));
+    }
+  }
+  return cost;
+}
+
+}  // namespace mixwell::ir

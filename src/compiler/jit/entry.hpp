@@ -1,0 +1,49 @@
+#pragma once
+
+// How compiled code is called.
+
+#include <cstdint>
+
+#include "compiler/ir/partition.hpp"
+
+namespace mixwell::jit {
+
+using Entry = ir::Status (*)(runtime::Machine*, runtime::Block*, const void* arguments);
+
+// The machine's blocks that compiled code expects.
+struct MemoryPlan {
+  static constexpr int tape = 0;
+  static constexpr int fixed = 1;
+  // The first cache line is spare: inactive lanes write to it.
+  std::int64_t fixed_words = 8;
+  std::int64_t blocks = 2;
+
+  // For a machine that has no blocks yet. Throws std::bad_alloc.
+  void provide(runtime::Machine& machine) const;
+};
+
+// A split loop's body is a function of its own, and these are its arguments, a word each.
+struct PartArguments {
+  enum Field : std::uint8_t { kBegin, kEnd, kCaptures, kSums, kTapeUsed };
+
+  ir::Span iterations;
+  const ir::Word* captures;  // the values and buffers that the loop takes from outside
+  double* const* sums;       // for each of the partition's, where the buffer would begin
+  std::int64_t tape_used;    // before and after
+};
+
+// What the code around a split loop hands over, a word each.
+struct SplitCall {
+  const ir::Partition* partition;
+  Entry body;
+  MemoryPlan memory;
+  std::int64_t count;
+  const ir::Word* captures;
+  double* const* sums;  // and after them, the buffers of the plots
+};
+
+// Runs the parts on this thread's worker group, and on any ranks that are in lockstep with it. If
+// several fail, the failure is that of the first.
+ir::Status run_split_loop(const SplitCall& call, runtime::Machine& machine);
+
+}  // namespace mixwell::jit

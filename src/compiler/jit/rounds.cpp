@@ -1,0 +1,132 @@
+// A loop with lanes, a round at a time.
+
+#include <algorithm>
+
+#include "base/machine.hpp"
+#include "compiler/ir/linear.hpp"
+#include "compiler/jit/emitter.hpp"
+
+namespace mixwell::jit {
+namespace {
+
+// The body is compiled twice, so that only the last round has masks, if it runs so often or has so
+// few nodes.
+constexpr double many_rounds = 1000;
+constexpr int short_body = 60;
+// A column that is used again after this many nodes would have been spilled meanwhile.
+constexpr int far_use = 12;
+// A loop that reads more words than this finds them in main memory.
+constexpr double cached_words = 1 << 20;
+constexpr int least_words_ahead = 32;
+constexpr int cache_line_words = 8;
+
+}  // namespace
+
+// Without AVX-512, a mask takes a vector register, of which there are half as many. Split loops are
+// long, so they gain on any processor.
+bool Emitter::should_spare_registers() const {
+  return part_.loop != ir::none || !base::processor().has_mask_registers;
+}
+
+void Emitter::emit_lanes(Id id) {
+  const Node& node = function_[id];
+  lanes_ = node.lanes;
+  shapes_.enter(id);
+  plan_totals(id);
+  // A loop that pushes and the one that pops must agree on their rounds, whatever each knows.
+  bool uses_tape = false;
+  function_.walk_inside(
+      id, [&](Id inner) { uses_tape = uses_tape || ir::acts_on_machine(function_[inner].op); });
+  are_all_lanes_in_range_ =
+      function_[node[0]].range.low >= lanes_ && (!uses_tape || function_.integer(node[0]));
+
+  const bool repays_copy = ir::expected_count(function_, id) / lanes_ >= many_rounds ||
+                           usage_.end(id) - usage_.position(id) <= short_body;
+  const auto whole_round = [&](Value* first) { emit_round(id, first); };
+  const auto masked_round = [&](Value* first) { emit_round(id, mask_round(id, first)); };
+  const bool is_worth_peeling =
+      id == part_.loop ||
+      (!base::processor().has_mask_registers && ir::expected_count(function_, id) >= 2 * lanes_);
+  if (function_.integer(node[0]).value_or(1) % lanes_ == 0) {
+    repeat_loop(id, whole_round);
+  } else if (!is_worth_peeling || !repays_copy || uses_tape || node.is_descending) {
+    repeat_loop(id, masked_round);
+  } else {
+    Value* begin = id == part_.loop ? part_.begin : integer(0);
+    Value* end = id == part_.loop ? part_.end : values_[node[0]];
+    Value* last = ir_.CreateAnd(end, integer(-lanes_));
+    repeat(ir_.CreateSub(last, begin), lanes_, false, [&](Value* step) {
+      whole_round(id == part_.loop ? ir_.CreateNSWAdd(begin, step) : step);
+    });
+    function_.walk_inside(id, [&](Id inner) { values_[inner] = nullptr; });
+    when(ir_.CreateAnd(ir_.CreateICmpSLT(last, end), ir_.CreateICmpSGT(end, integer(0))), true,
+         [&] { masked_round(last); });
+  }
+  mask_ = nullptr;
+  add_up_totals();
+  add_up_products();
+  shapes_.leave(id);
+  lanes_ = 1;
+}
+
+llvm::Value* Emitter::mask_round(Id loop, Value* first) {
+  Value* count = values_[function_[loop][0]];
+  if (!are_all_lanes_in_range_) {
+    mask_ = ir_.CreateICmpSLT(lane_numbers(),
+                              ir_.CreateVectorSplat(lanes_, ir_.CreateSub(count, first)));
+    return first;
+  }
+  Value* start = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, first,
+                                           ir_.CreateSub(count, integer(lanes_)));
+  Value* repeated = ir_.CreateSub(first, start);
+  mask_ = base::processor().has_mask_registers
+              ? ir_.CreateBitCast(
+                    ir_.CreateTrunc(ir_.CreateShl(integer(-1), repeated), ir_.getIntNTy(lanes_)),
+                    type_of(ir::Type::Bool, true))
+              : ir_.CreateICmpSGE(lane_numbers(), ir_.CreateVectorSplat(lanes_, repeated));
+  return start;
+}
+
+void Emitter::emit_round(Id loop, Value* first) {
+  if (may_run_long(loop)) emit_poll();
+  values_[loop] = first;
+  const ir::RegionId body = function_[loop].body;
+  if (!should_spare_registers()) return emit_region(body);
+
+  const auto is_column = [&](Id id) {
+    if (id == ir::none) return false;
+    const Node& node = function_[id];
+    return node.op == Op::Load && node.region == body && function_[node[0]].op == Op::Table &&
+           shapes_[node[1]] == Shape::Consecutive;
+  };
+  const auto load_of = [&](Id id) {
+    return is_column(id) ? llvm::dyn_cast<llvm::LoadInst>(values_[id]) : nullptr;
+  };
+  const auto columns = static_cast<double>(std::ranges::count_if(function_.in(body), is_column));
+  const bool is_streamed = columns * ir::expected_count(function_, loop) > cached_words;
+  for (const Id id : function_.in(body)) {
+    for (const Id operand : function_[id].operands) {
+      const llvm::LoadInst* load = load_of(operand);
+      if (load == nullptr || usage_.position(id) < usage_.position(operand) + far_use) continue;
+      // It is volatile so that LLVM does not make one load of the two.
+      values_[operand] = ir_.CreateAlignedLoad(load->getType(), load->getOperand(0), word_alignment,
+                                               /*isVolatile=*/true);
+    }
+    emit_node(id);
+    if (const llvm::LoadInst* load = load_of(id); load != nullptr && is_streamed)
+      fetch_ahead(load->getOperand(0));
+  }
+}
+
+// The processor's own guesses fall behind when there are many columns.
+void Emitter::fetch_ahead(Value* address) {
+  const int ahead = std::max(least_words_ahead, 2 * lanes_);
+  for (int word = 0; word < lanes_; word += cache_line_words) {
+    // To read, into the nearest cache, data.
+    ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
+                        {element(address, integer(ahead + word)), ir_.getInt32(0), ir_.getInt32(3),
+                         ir_.getInt32(1)});
+  }
+}
+
+}  // namespace mixwell::jit

@@ -1,0 +1,298 @@
+#include "compiler/lower/callback.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace mixwell::lower {
+namespace {
+
+using ir::Builder;
+using ir::none;
+using ir::Op;
+
+// The arguments of a callback. The first three are those of any gradient.
+enum Position : std::uint8_t { kPoint, kSum, kJacobian, kInputs, kOutputs, kConstants, kSizes };
+
+// A Jacobian's rows are written out while that takes no more nodes than this.
+constexpr std::size_t most_unrolled_nodes = 20'000;
+constexpr std::int64_t most_unrolled_rows = 16;
+constexpr int most_nested_solvers = 6;
+
+// Whether no derivative flows into a value.
+bool is_constant(const ir::Function& function, Id id, int depth = 0) {
+  const ir::Node& node = function[id];
+  if (node.type != ir::Type::Real) return true;
+  if (node.op == Op::Load) return function[node[0]].op == Op::Table;
+  if (node.op == Op::WithPartials)
+    return node.operands.size() == 3 && function.real(node[2]) == 0.0;
+  return ir::is_pure(node.op) && depth < 8 &&
+         std::ranges::all_of(
+             node.operands, [&](Id operand) { return is_constant(function, operand, depth + 1); });
+}
+
+// Whether a tensor means the same in any function.
+bool is_literal(const Builder& out, const Tensor& tensor) {
+  const auto is_number = [&](Id id) { return out[id].op == Op::Constant; };
+  if (tensor.scalar != none) return is_number(tensor.scalar);
+  return tensor.buffer != none && out[tensor.buffer].op == Op::Table && is_number(tensor.offset) &&
+         std::ranges::all_of(tensor.dims, is_number) &&
+         std::ranges::all_of(tensor.strides, is_number);
+}
+
+// One tensor of the further arguments, and the way by which it reaches the function.
+struct Capture {
+  enum class Route : std::uint8_t { Literal, Parameters, Constants };
+  Route route;
+  Tensor tensor;
+  bool is_matrix;
+};
+
+std::vector<Capture> plan_captures(Builder& out, std::span<const Value> arguments) {
+  std::vector<Capture> captures;
+  for (const Value& argument : arguments) {
+    const std::vector<Part> parts = parts_of(argument.type);
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      Tensor tensor = argument.tensors[k];
+      if (tensor.compute) tensor = probe(out, tensor).stored.value_or(tensor);
+      const auto route = is_literal(out, tensor)    ? Capture::Route::Literal
+                         : is_constant(out, tensor) ? Capture::Route::Constants
+                                                    : Capture::Route::Parameters;
+      captures.push_back({route, std::move(tensor), parts[k].is_matrix});
+    }
+  }
+  return captures;
+}
+
+ir::CallArray pack_route(Builder& out, const std::vector<Capture>& captures, Capture::Route route) {
+  std::vector<Piece> pieces;
+  for (const Capture& capture : captures) {
+    if (capture.route == route) pieces.push_back({capture.tensor, capture.is_matrix});
+  }
+  return pack(out, pieces);
+}
+
+// What both variants of a callback are written from. Its ids are the caller's.
+struct Plan {
+  Lowering& caller;
+  const lang::Function& function;
+  std::span<const Value> further_arguments;
+  std::vector<Capture> captures;
+  Ids sizes;
+};
+
+// The Jacobian is a gradient in disguise. Each output is computed from inputs that have the true
+// values but vary with a row of the point of their own, and the outputs are summed. Once it is
+// differentiated, the rows share their work and the point itself is never read.
+class Writer {
+ public:
+  Writer(const Plan& plan, const Settings& settings) : plan_(plan), inner_(settings) {
+    inner_.stand_in_for(plan.caller);
+    const Id given = out.argument(kSizes, out.integer(std::ssize(plan.sizes)), true);
+    for (std::int64_t k = 0; k < std::ssize(plan.sizes); ++k) {
+      const auto known = plan.caller.out.function().integer(plan.sizes[k]);
+      sizes_.push_back(known ? out.integer(*known) : packed_size(out, given, k));
+    }
+    outputs_ = plan.function.result.rank() == 0 ? out.integer(1) : sizes_[0];
+    lay_out();
+    x_ = out.argument(kInputs, inputs_, true);
+    y_ = out.argument(kOutputs, outputs_, false);
+  }
+
+  ir::Function values() {
+    const Tensor result = call(none);
+    copy_into(out, dense_view(out, y_, result.dims, false), result, false);
+    return out.finish();
+  }
+
+  ir::Function jacobian(std::size_t nodes_per_row) {
+    point_ = out.argument(kPoint, out.mul(outputs_, inputs_), true);
+    const Id sum = out.argument(kSum, out.integer(1), false);
+    const auto write_row = [&](Id row) {
+      const Tensor result = call(row);
+      const Id output = element_of(out, result, result.dims.empty() ? Ids{} : Ids{row});
+      out.store(y_, row, output);
+      out.accumulate(sum, output);
+    };
+    const std::int64_t rows = out.function().integer(outputs_).value_or(most_unrolled_rows + 1);
+    if (rows > 1 && (rows > most_unrolled_rows || rows * nodes_per_row > most_unrolled_nodes)) {
+      out.loop(outputs_, write_row);
+    } else {
+      for (std::int64_t row = 0; row < rows; ++row) write_row(out.integer(row));
+    }
+    return out.finish();
+  }
+
+ private:
+  // A tensor's elements, from an offset in the inputs or the constants.
+  struct Place {
+    Ids dims;
+    Id offset;
+  };
+
+  void lay_out() {
+    inputs_ = out.integer(0);
+    Id constants = out.integer(0);
+    const auto take = [&](Id& end, Ids dims) {
+      places_.push_back({dims, std::exchange(end, out.add(end, element_count(out, dims)))});
+    };
+    for (std::size_t k = 0; k < own_arguments(); ++k) {
+      take(inputs_, plan_.function.parameters[k]->type.rank() == 0 ? Ids{} : Ids{sizes_[0]});
+    }
+    auto next = sizes_.begin() + 1;
+    for (const Capture& capture : plan_.captures) {
+      const auto first = std::exchange(next, next + std::ssize(capture.tensor.dims));
+      Id nowhere = out.integer(0);
+      take(capture.route == Capture::Route::Parameters  ? inputs_
+           : capture.route == Capture::Route::Constants ? constants
+                                                        : nowhere,
+           Ids(first, next));
+    }
+    constants_ = out.argument(kConstants, constants, true);
+  }
+
+  [[nodiscard]] std::size_t own_arguments() const {
+    return plan_.function.parameters.size() - plan_.further_arguments.size();
+  }
+
+  Tensor input(const Place& place, bool is_matrix, Id row) {
+    const Tensor stored = unpack(out, x_, place.offset, place.dims, ir::Type::Real, is_matrix);
+    if (row == none) return stored;
+    return {.dims = place.dims, .compute = [this, stored, row](const Ids& indices) {
+              const Id address = address_of(out, stored, indices);
+              const Id own = out.load(point_, out.add(out.mul(row, inputs_), address));
+              return out.apply(Op::WithPartials, {out.load(x_, address), own, out.real(1)});
+            }};
+  }
+
+  Tensor constant(const Place& place, const Capture& capture) {
+    return unpack(out, constants_, place.offset, place.dims, capture.tensor.type,
+                  capture.is_matrix);
+  }
+
+  Tensor literal(Tensor tensor) {
+    const auto bring = [&](Id& id) {
+      if (id == none) return;
+      const ir::Node& node = plan_.caller.out[id];
+      id = node.op == Op::Table ? out.table(std::static_pointer_cast<const ir::Table>(node.payload))
+                                : out.constant(node.type, node.immediate);
+    };
+    for (Id* id : {&tensor.scalar, &tensor.buffer, &tensor.offset}) bring(*id);
+    std::ranges::for_each(tensor.dims, bring);
+    std::ranges::for_each(tensor.strides, bring);
+    return tensor;
+  }
+
+  // The function's result, varying with one row of the point, or with none.
+  Tensor call(Id row) {
+    std::vector<Value> arguments;
+    auto place = places_.begin();
+    for (std::size_t k = 0; k < own_arguments(); ++k, ++place) {
+      // No solver needs the derivative by a single real of its own, such as the time.
+      arguments.push_back({plan_.function.parameters[k]->type,
+                           {input(*place, false, place->dims.empty() ? none : row)}});
+    }
+    auto capture = plan_.captures.begin();
+    for (const Value& argument : plan_.further_arguments) {
+      Value& passed = arguments.emplace_back(Value{argument.type});
+      for (; passed.tensors.size() < argument.tensors.size(); ++capture, ++place) {
+        passed.tensors.push_back(
+            capture->route == Capture::Route::Literal     ? literal(capture->tensor)
+            : capture->route == Capture::Route::Constants ? constant(*place, *capture)
+                                                          : input(*place, capture->is_matrix, row));
+      }
+    }
+    for (Value& argument : arguments) argument = settle(out, std::move(argument));
+    const Value result = inner_.invoke(plan_.function, std::move(arguments));
+    if (result.type.rank() > 0) {
+      inner_.require(out.equal(result.dim(0), outputs_), ir::Status::Fatal, [&] {
+        return std::vector<Lowering::MessagePart>{plan_.function.name + " returns ", result.dim(0),
+                                                  " values, but the system has ", outputs_};
+      });
+    }
+    Tensor sized = result.tensors[0];
+    if (!sized.dims.empty()) sized.dims[0] = out.apply(Op::Min, {sized.dims[0], outputs_});
+    return sized;
+  }
+
+  const Plan& plan_;
+  Lowering inner_;
+  Builder& out = inner_.out;
+  Ids sizes_;
+  std::vector<Place> places_;
+  Id inputs_ = none, outputs_ = none;
+  Id x_ = none, y_ = none, point_ = none, constants_ = none;
+};
+
+}  // namespace
+
+bool is_constant(Builder& out, const Tensor& tensor) {
+  Ids indices;
+  for (const Id dim : tensor.dims) indices.push_back(out.open(Op::For, dim));
+  const Id element = element_of(out, tensor, indices);
+  for (std::size_t k = 0; k < indices.size(); ++k) out.discard();
+  return is_constant(out.function(), element);
+}
+
+CompiledCallback::CompiledCallback(Lowering& caller, const lang::Function& function, Id variables,
+                                   std::span<const Value> further_arguments, Captured& captured)
+    : prints_(caller.settings.prints && function.has_effects) {
+  thread_local int depth = 0;
+  const Scoped deeper(depth, depth + 1);
+  if (depth > most_nested_solvers) caller.refuse("solvers are nested too deeply");
+
+  Plan plan{caller,
+            function,
+            further_arguments,
+            plan_captures(caller.out, further_arguments),
+            {variables}};
+  for (const Capture& capture : plan.captures) {
+    plan.sizes.insert(plan.sizes.end(), capture.tensor.dims.begin(), capture.tensor.dims.end());
+  }
+  captured = {pack_route(caller.out, plan.captures, Capture::Route::Parameters),
+              pack_route(caller.out, plan.captures, Capture::Route::Constants),
+              pack_sizes(caller.out, plan.sizes)};
+
+  Settings settings = caller.settings;
+  settings.is_density = settings.blames_terms = false;
+  ir::Function values = Writer(plan, settings).values();
+  settings.is_density = true;
+  settings.prints = false;
+  variants_[1].define(settings.backend, Writer(plan, settings).jacobian(values.nodes.size()), true);
+  variants_[0].define(settings.backend, std::move(values), false);
+}
+
+CompiledCallback::Session::Session(const CompiledCallback& compiled, runtime::Machine& caller,
+                                   const runtime::Array* captured)
+    : compiled_(compiled),
+      caller_(caller),
+      parameters_(captured[0].values, static_cast<std::size_t>(captured[0].rows)) {
+  arguments_[kSum] = &unused_sum_;
+  arguments_[kConstants] = captured[1].values;
+  arguments_[kSizes] = captured[2].values;
+}
+
+bool CompiledCallback::Session::call(void* session, const double* x, double* y, double* jacobian) {
+  Session& self = *static_cast<Session*>(session);
+  const int variant = jacobian == nullptr ? 0 : 1;
+  // The Jacobian's rows would each print, so it is the values that do.
+  if (variant == 1 && self.compiled_.prints_ && !call(session, x, y, nullptr)) return false;
+  if (self.executables_[variant] == nullptr) [[unlikely]] {
+    self.executables_[variant] = &self.compiled_.variants_[variant].executable();
+    self.machines_[variant] = &self.caller_.callee(self.executables_[variant]);
+  }
+  self.arguments_[kPoint] = self.arguments_[kJacobian] = jacobian;
+  self.arguments_[kInputs] = const_cast<double*>(x);
+  self.arguments_[kOutputs] = y;
+  self.status_ = self.executables_[variant]->run(*self.machines_[variant], self.arguments_);
+  return self.status_ == ir::Status::Done;
+}
+
+ir::Status CompiledCallback::Session::finish() {
+  for (runtime::Machine* machine : machines_) {
+    if (machine != nullptr && status_ != ir::Status::Done)
+      caller_.text += std::exchange(machine->text, {});
+  }
+  return status_;
+}
+
+}  // namespace mixwell::lower

@@ -1,0 +1,216 @@
+// The primitives of prelude/solvers.stan. Each becomes one Call, whose operation runs a solver of
+// the runtime on a compiled callback.
+
+#include "compiler/runtime/solvers.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "compiler/lower/callback.hpp"
+#include "compiler/runtime/kernels.hpp"
+#include "compiler/runtime/search.hpp"
+
+namespace mixwell::lower {
+namespace {
+
+using runtime::Array;
+using runtime::Callback;
+using runtime::Index;
+using runtime::Outcome;
+using runtime::View;
+
+enum class Method : std::uint8_t { Ode, Dae, Root, Integral, Gradient };
+
+// The arrays of the Call. `kStates` has a column for each solution, which holds its values and then
+// any derivatives of them: by the parameters, and then by the initial values.
+enum Argument : std::uint8_t {
+  kInitial,
+  kControls,
+  kPoints,
+  kParameters,
+  kConstants,
+  kSizes,
+  kStates,
+  kOutcome
+};
+
+// The function's gradient, by its vector and then by the parameters.
+class GradientAt {
+ public:
+  GradientAt(const Callback& function, const Array& point)
+      : function_(function), x_(point.values, point.values + point.rows) {
+    x_.insert(x_.end(), function.parameters.begin(), function.parameters.end());
+    gradient_.resize(x_.size());
+  }
+
+  [[nodiscard]] View point() { return runtime::column_major(x_.data(), std::ssize(x_), 1); }
+  [[nodiscard]] View gradient() {
+    return runtime::column_major(gradient_.data(), std::ssize(x_), 1);
+  }
+  bool evaluate() {
+    double value = 0;
+    return function_(x_.data(), &value, gradient_.data());
+  }
+
+ private:
+  const Callback& function_;
+  std::vector<double> x_, gradient_;
+};
+
+class Solver : public runtime::Search {
+ public:
+  Solver(const std::string& name, Method method, std::unique_ptr<CompiledCallback> function)
+      : Search(name, 2), method_(method), function_(std::move(function)) {}
+
+  [[nodiscard]] bool prints() const override { return function_->prints(); }
+  [[nodiscard]] double least_work() const override {
+    return method_ == Method::Gradient ? 1'000 : 100'000;
+  }
+
+  ir::Status forward(runtime::Machine& machine, std::span<const Array> arguments) const override {
+    CompiledCallback::Session session(*function_, machine, &arguments[kParameters]);
+    runtime::set_zero(values(arguments[kStates]));
+    const Outcome outcome =
+        values(arguments[kStates]).empty() ? Outcome::Solved : solve(session.callback(), arguments);
+    *arguments[kOutcome].values = static_cast<double>(outcome);
+    return session.finish();
+  }
+
+  ir::Status reverse(runtime::Machine& machine, std::span<const Array> arguments) const override {
+    if (values(arguments[kStates]).empty()) return ir::Status::Done;
+    if (method_ != Method::Gradient) {
+      apply_sensitivities(arguments);
+      return ir::Status::Done;
+    }
+    CompiledCallback::Session session(*function_, machine, &arguments[kParameters]);
+    apply_hessian(session.callback(), arguments);
+    return session.finish();
+  }
+
+ private:
+  static View state_at(std::span<const Array> arguments, Index solution) {
+    const Array& states = arguments[kStates];
+    const Index n = arguments[kInitial].rows;
+    return runtime::column_major(states.values + solution * states.rows, n, states.rows / n);
+  }
+
+  [[nodiscard]] Outcome solve(const Callback& function, std::span<const Array> arguments) const {
+    const double* controls = arguments[kControls].values;
+    const double* points = arguments[kPoints].values;
+    const View state = state_at(arguments, 0);
+    if (method_ == Method::Gradient) {
+      GradientAt at(function, arguments[kInitial]);
+      if (!at.evaluate()) return Outcome::Rejected;
+      copy(at.gradient().some_rows(0, state.rows), state);
+      return Outcome::Solved;
+    }
+    if (method_ == Method::Integral) {
+      return integrate(function, points[0], points[1], controls[0],
+                       {state.data, static_cast<std::size_t>(state.columns)});
+    }
+    const runtime::Tolerances tolerances{controls[0], controls[1],
+                                         static_cast<Index>(std::min(controls[2], 1e18))};
+    const View initial = values(arguments[kInitial]);
+    copy(initial.some_columns(0, 1), state.some_columns(0, 1));
+    if (method_ == Method::Root) return find_root(function, tolerances, state);
+
+    // The first solution's place serves for the initial state, which is read before it is written.
+    for (Index i = 0, j = 1 + function.parameter_count(); j < state.columns; ++i, ++j)
+      state(i, j) = 1;
+    const std::span times(points + 1, static_cast<std::size_t>(arguments[kStates].columns));
+    const runtime::InitialValueProblem problem{function, state,      points[0],
+                                               times,    tolerances, state.data};
+    return method_ == Method::Ode ? solve_ode(problem) : solve_dae(problem, &initial(0, 1));
+  }
+
+  static void apply_sensitivities(std::span<const Array> arguments) {
+    const Array &states = arguments[kStates], &parameters = arguments[kParameters];
+    const Array& initial = arguments[kInitial];
+    for (Index solution = 0; solution < states.columns; ++solution) {
+      const View state = state_at(arguments, solution);
+      const double* weights = states.adjoint + solution * states.rows;
+      for (Index j = 0; j + 1 < state.columns; ++j) {
+        const bool is_parameter = j < parameters.rows;
+        double* adjoint = is_parameter ? parameters.adjoint : initial.adjoint;
+        if (adjoint == nullptr) continue;
+        double sum = 0;
+        for (Index i = 0; i < state.rows; ++i) sum += weights[i] * state(i, 1 + j);
+        adjoint[is_parameter ? j : j - parameters.rows] += sum;
+      }
+    }
+  }
+
+  // The adjoint of a gradient is its change along the adjoint's direction, here by a fourth-order
+  // central difference in which no variable moves further than twice its step.
+  static void apply_hessian(const Callback& function, std::span<const Array> arguments) {
+    const Array &point = arguments[kInitial], &parameters = arguments[kParameters];
+    const View direction = adjoints(arguments[kStates]);
+    double reach = 0;
+    for (Index i = 0; i < point.rows; ++i) {
+      reach = std::max(reach, std::abs(direction(i, 0)) / arguments[kPoints].values[i]);
+    }
+    if (reach == 0) return;
+    GradientAt at(function, point);
+    for (const auto& [shift, weight] : {std::pair{-2, 1}, {2, -1}, {-1, -8}, {1, 8}}) {
+      const View moved = at.point().some_rows(0, point.rows);
+      copy(values(point), moved);
+      add_scaled(moved, shift / reach, direction);
+      if (!at.evaluate()) return;
+      const double scale = weight * reach / 12;
+      if (point.adjoint) add_scaled(adjoints(point), scale, at.gradient().some_rows(0, point.rows));
+      if (parameters.adjoint) {
+        add_scaled(adjoints(parameters), scale,
+                   at.gradient().some_rows(point.rows, parameters.rows));
+      }
+    }
+  }
+
+  Method method_;
+  std::unique_ptr<CompiledCallback> function_;
+};
+
+}  // namespace
+
+std::optional<Value> Lowering::invoke_solver(const lang::Function& function,
+                                             const std::vector<Value>& arguments) {
+  static const std::map<std::string_view, Method> methods{{"ode_solver", Method::Ode},
+                                                          {"dae_solver", Method::Dae},
+                                                          {"root_solver", Method::Root},
+                                                          {"integral_solver", Method::Integral},
+                                                          {"gradient_solver", Method::Gradient}};
+  const auto found = methods.find(function.name);
+  if (found == methods.end()) return std::nullopt;
+  const Method method = found->second;
+  const bool is_in_time = method == Method::Ode || method == Method::Dae;
+  const Value &initial = arguments[1], &controls = arguments[2], &points = arguments[3];
+  const Id n = initial.dim(0);
+
+  Captured captured;
+  auto callback = std::make_unique<CompiledCallback>(*this, *arguments[0].function, n,
+                                                     std::span(arguments).subspan(4), captured);
+  Id width = out.integer(1);
+  if (settings.is_density && method != Method::Gradient) {
+    width = out.add(width, captured.parameters.rows);
+    if (is_in_time && !is_constant(out, initial.tensors[0])) width = out.add(width, n);
+  }
+  const Id height = out.mul(n, width), zero = out.integer(0), one = out.integer(1);
+  const Id solutions = is_in_time ? out.sub(points.dim(0), one) : one;
+  Tensor states = allocate(out, {ir::Type::Real, 2, true}, {height, solutions}, ir::Fill::Nothing);
+  const Id outcome = out.slot(ir::Type::Real);
+  out.append(
+      {.op = ir::Op::Call,
+       .operands = ir::call_operands({call_array(initial),
+                                      call_array(controls),
+                                      call_array(points),
+                                      captured.parameters,
+                                      captured.constants,
+                                      captured.sizes,
+                                      {states.buffer, zero, height, solutions},
+                                      {outcome, zero, one, one}}),
+       .payload = std::make_shared<const Solver>(function.name, method, std::move(callback))});
+  states.dims[0] = n;
+  return Value{function.result, {states, {.scalar = out.load(outcome)}}};
+}
+
+}  // namespace mixwell::lower

@@ -1,0 +1,245 @@
+#include "compiler/recentre/marks.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "compiler/ir/rewriter.hpp"
+#include "compiler/ir/usage.hpp"
+#include "compiler/lang/editing.hpp"
+
+namespace mixwell::recentre {
+namespace {
+
+using ir::Id, ir::Ids, ir::Op;
+using lower::Value;
+
+// Each element of a multivariate prior costs as much as the vector is long.
+constexpr double longest_vector = 24;
+
+void add_mark(ir::Builder& out, Mark mark, const Ids& operands) {
+  out.append({.op = Op::Record,
+              .immediate = {.integer = static_cast<std::int64_t>(mark)},
+              .operands = operands});
+}
+
+// Minus the derivative of a standard density's log at `r`; none for any other family.
+Id standard_pull(ir::Builder& out, std::string_view family, Id r, Id freedom) {
+  if (family == "normal_lpdf" || family == "lognormal_lpdf") return r;
+  if (family == "logistic_lpdf") return out.apply(Op::Tanh, {out.mul(r, out.real(0.5))});
+  if (family == "double_exponential_lpdf") {
+    return out.select(out.less(r, out.real(0)), out.real(-1), out.real(1));
+  }
+  if (family != "student_t_lpdf" && family != "cauchy_lpdf") return ir::none;
+  return out.div(out.mul(out.add(freedom, out.real(1)), r),
+                 out.add(freedom, out.apply(Op::Square, {r})));
+}
+
+void mark_location_scale(ir::Builder& out, std::string_view family, const Ids& arguments) {
+  const Id variate = family == "lognormal_lpdf" ? out.apply(Op::Log, {arguments[0]}) : arguments[0];
+  const Id location = arguments[arguments.size() - 2];
+  const Id scale = arguments.back();
+  const Id pull = standard_pull(out, family, out.div(out.sub(variate, location), scale),
+                                arguments.size() == 4 ? arguments[1] : out.real(1));
+  if (pull == ir::none) return;
+  add_mark(out, Mark::Prior, {variate, location, scale, out.neg(out.div(pull, scale))});
+}
+
+// These two give the mean and standard deviation of the log, or logit, of the variate.
+void mark_gamma(ir::Builder& out, Id y, Id shape, Id rate) {
+  add_mark(
+      out, Mark::Prior,
+      {out.apply(Op::Log, {y}),
+       out.sub(out.apply(Op::Digamma, {shape}), out.apply(Op::Log, {rate})),
+       out.apply(Op::Sqrt, {out.apply(Op::Trigamma, {shape})}), out.sub(shape, out.mul(rate, y))});
+}
+
+void mark_beta(ir::Builder& out, Id y, Id a, Id b) {
+  const Id variance = out.add(out.apply(Op::Trigamma, {a}), out.apply(Op::Trigamma, {b}));
+  add_mark(out, Mark::LogitPrior,
+           {y, out.sub(out.apply(Op::Digamma, {a}), out.apply(Op::Digamma, {b})),
+            out.apply(Op::Sqrt, {variance}), out.sub(a, out.mul(out.add(a, b), y))});
+}
+
+// Each element of a vector is normal, given those before it.
+void mark_multi_normal(ir::Builder& out, const lower::Tensor& y, const lower::Tensor& mean,
+                       const lower::Tensor& factor) {
+  const Id length = factor.dims[0];
+  if (out[length].range.high > longest_vector) return;
+  out.loop(y.dims.size() == 2 ? y.dims[0] : out.integer(1), [&](Id n) {
+    const Id residuals = out.alloc(ir::Type::Real, length, ir::Fill::Zero);
+    out.loop(length, [&](Id k) {
+      const auto element = [&](const lower::Tensor& vectors) {
+        return element_of(out, vectors, vectors.dims.size() == 2 ? Ids{n, k} : Ids{k});
+      };
+      const Id sum = out.slot(ir::Type::Real);
+      out.store(sum, element(mean));
+      out.loop(k, [&](Id j) {
+        out.accumulate(sum, out.mul(element_of(out, factor, {k, j}), out.load(residuals, j)));
+      });
+      const Ids arguments{element(y), out.load(sum), element_of(out, factor, {k, k})};
+      out.store(residuals, k, out.div(out.sub(arguments[0], arguments[1]), arguments[2]));
+      mark_location_scale(out, "normal_lpdf", arguments);
+    });
+  });
+}
+
+class Marker : public lower::Observer {
+ public:
+  explicit Marker(const lang::Program& program) : program_(program) {}
+
+  void before_call(lower::Lowering& lowering, const lang::Function& function,
+                   const std::vector<Value>& arguments) override {
+    const std::string& name = function.name;
+    if (!name.ends_with("_lpdf") || !lang::is_library(function)) return;
+    ir::Builder& out = lowering.out;
+    if (name == "multi_normal_cholesky_lpdf" || name == "multi_student_t_cholesky_lpdf") {
+      mark_multi_normal(out, arguments[0].tensors[0], arguments[arguments.size() - 2].tensors[0],
+                        arguments.back().tensors[0]);
+      return;
+    }
+    Ids scalars;
+    for (const Value& argument : arguments) {
+      if (argument.type != lang::Type{lang::Form::Scalar}) return;
+      scalars.push_back(element_of(out, argument.tensors[0], {}));
+    }
+    if (name == "gamma_lpdf") {
+      mark_gamma(out, scalars[0], scalars[1], scalars[2]);
+    } else if (name == "exponential_lpdf") {
+      mark_gamma(out, scalars[0], out.real(1), scalars[1]);
+    } else if (name == "beta_lpdf") {
+      mark_beta(out, scalars[0], scalars[1], scalars[2]);
+    } else if (scalars.size() >= 3) {
+      mark_location_scale(out, name, scalars);
+    }
+  }
+
+  void at_end(lower::Lowering& lowering) override {
+    for (const lang::Block* block : {&program_.transformed_parameters.body, &program_.model}) {
+      for (const lang::Stmt& statement : *block) {
+        const auto* declare = std::get_if<lang::stmt::Declare>(&statement.node);
+        if (declare != nullptr) mark_elements(lowering.out, lowering.look_up(declare->variable));
+      }
+    }
+  }
+
+ private:
+  static void mark_elements(ir::Builder& out, const Value& variable) {
+    for (const lower::Tensor& tensor : variable.tensors) {
+      if (tensor.type != ir::Type::Real || tensor.dims.empty()) continue;
+      lower::for_each_index(out, tensor.dims, false, [&](const Ids& at) {
+        add_mark(out, Mark::Element, {element_of(out, tensor, at)});
+      });
+    }
+  }
+
+  const lang::Program& program_;
+};
+
+// What a value, or some element of a buffer, may be.
+struct Shape {
+  bool varies = false;
+  bool is_coordinate = false;  // but for a constant factor
+  bool is_affine = false;      // in some coordinate
+  bool is_scaled = false;      // affine, with a slope that varies
+
+  bool operator==(const Shape&) const = default;
+  Shape operator|(const Shape& other) const {
+    return {varies || other.varies, is_coordinate || other.is_coordinate,
+            is_affine || other.is_affine, is_scaled || other.is_scaled};
+  }
+};
+
+Shape times(const Shape& a, const Shape& factor) {
+  if (!factor.varies) return a;
+  return {.varies = true, .is_affine = a.is_affine, .is_scaled = a.is_affine};
+}
+
+// Keeps the marks that can matter, adds those of products, and drops every other effect. What goes
+// with them is mostly the likelihood, so that tracing the rest is quick.
+class Slicer : public ir::Rewriter {
+ public:
+  Slicer(const ir::Function& density, std::int64_t dimension)
+      : Rewriter(density),
+        usage_(density),
+        shapes_(density.nodes.size()),
+        most_runs_(4.0 * static_cast<double>(dimension) + 64) {
+    for (std::vector<Shape> before; before != shapes_;) {
+      before = shapes_;
+      in.walk(ir::root, [&](Id id) { spread_shape(id); });
+    }
+  }
+
+ private:
+  [[nodiscard]] Shape shape_of(const ir::Node& node) const {
+    const auto operand = [&](std::size_t k) { return shapes_[node[k]]; };
+    if (node.op == Op::Argument && node.is_read_only) return {true, true, true};
+    if (node.op == Op::Load) return operand(0) | Shape{operand(1).varies};
+    if (node.op == Op::Neg) return operand(0);
+    if (node.op == Op::Div) return times(operand(0), operand(1));
+    if (node.op == Op::Mul) return times(operand(0), operand(1)) | times(operand(1), operand(0));
+    Shape all;
+    for (const Id id : node.operands) all = all | shapes_[id];
+    if (node.op == Op::Store) return operand(2) | Shape{all.varies};
+    if (node.op == Op::Call) return times(all, all);
+    all.is_coordinate = false;
+    const bool is_sum = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Accumulate;
+    return is_sum ? all : Shape{all.varies};
+  }
+
+  void spread_shape(Id id) {
+    if (in[id].op == Op::Alloc) return;
+    shapes_[id] = shapes_[id] | shape_of(in[id]);
+    for (const Id buffer : buffers_written(in[id])) shapes_[buffer] = shapes_[buffer] | shapes_[id];
+  }
+
+  // Whether it is a coordinate, or a product of one, times something that varies.
+  [[nodiscard]] bool is_product(Id id) const {
+    const ir::Node& node = in[id];
+    if (node.op != Op::Mul && node.op != Op::Div) return false;
+    const auto scales = [&](Id term, Id factor) {
+      return shapes_[factor].varies && (shapes_[term].is_coordinate || is_product(term));
+    };
+    return scales(node[0], node[1]) || (node.op == Op::Mul && scales(node[1], node[0]));
+  }
+
+  [[nodiscard]] bool can_matter(Id record) const {
+    const Shape& shape = shapes_[in[record][0]];
+    const bool is_element = static_cast<Mark>(in[record].immediate.integer) == Mark::Element;
+    return (is_element ? shape.is_scaled : shape.varies) && expected_runs(in, record) <= most_runs_;
+  }
+
+  void visit(Id id) override {
+    const ir::Node& node = in[id];
+    const auto is_argument = [&](Id buffer) { return in[buffer].op == Op::Argument; };
+    if (node.op == Op::Check || node.op == Op::Write || node.op == Op::Print ||
+        (node.op == Op::Record && !can_matter(id)) ||
+        std::ranges::any_of(buffers_written(node), is_argument)) {
+      return;
+    }
+    copy(id);
+    const auto extends = [&](Id user) { return is_product(user); };
+    if (is_product(id) && std::ranges::none_of(usage_.users(id), extends)) {
+      add_mark(out, Mark::Product, {mapped(id)});
+    }
+    if (node.op != Op::Mul || expected_runs(in, id) > most_runs_) return;
+    for (const auto& [term, factor] : {std::pair(node[0], node[1]), std::pair(node[1], node[0])}) {
+      if (shapes_[term].is_scaled && shapes_[factor].varies) {
+        add_mark(out, Mark::Rescaling, {mapped(term), mapped(factor)});
+      }
+    }
+  }
+
+  ir::Usage usage_;
+  std::vector<Shape> shapes_;
+  double most_runs_;
+};
+
+}  // namespace
+
+ir::Function mark_hierarchies(const lower::LoadedProgram& program) {
+  Marker marker(program.checked());
+  const ir::Function density = program.log_density({.jacobian = false, .prints = false}, &marker);
+  return Slicer(density, program.dimension()).rewrite();
+}
+
+}  // namespace mixwell::recentre

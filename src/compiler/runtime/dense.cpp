@@ -1,0 +1,233 @@
+// Copies, sums and products of matrices.
+
+#include "compiler/runtime/dense.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "numerics/lanes.hpp"
+
+namespace mixwell::runtime {
+namespace {
+
+// c += scale * a * b, where the columns of a and c are contiguous. A tile of c stays in registers
+// while the terms are summed.
+struct TiledProduct {
+  static constexpr Index kTallest = 3;
+
+  // A tile of `Height` vectors by `Columns`, at row i and column j. Where the rows run out, the
+  // last vector is moved up to end with them, and its lanes that are already done are left alone.
+  template <int Width, int Height, int Columns>
+  MIXWELL_INLINE static void tile(const View& c, double scale, const View& a, const View& b,
+                                  Index i, Index j) {
+    const Index overlap = std::max<Index>(0, i + Height * Width - c.rows);
+    const auto row = [&](Index r) { return i + r * Width - (r == Height - 1 ? overlap : 0); };
+    numerics::Lanes<Width> sums[Columns][Height] = {};
+    const double* left = a.data;
+    const double* right = &b(0, j);
+    for (Index k = a.columns; k > 0; --k, left += a.column_stride, right += b.row_stride) {
+      numerics::Lanes<Width> column[Height];
+#pragma GCC unroll 8
+      for (int r = 0; r < Height; ++r) numerics::load(column[r], left + row(r));
+#pragma GCC unroll 8
+      for (int n = 0; n < Columns; ++n) {
+#pragma GCC unroll 8
+        for (int r = 0; r < Height; ++r) sums[n][r] += column[r] * right[n * b.column_stride];
+      }
+    }
+    // The last vector is stored first, so that its stale lanes are then overwritten.
+    double* out = &c(0, j);
+    const Index stride = c.column_stride;
+    numerics::Lanes<Width> lane;
+    numerics::load(lane, numerics::kLaneNumbers);
+    const auto is_new = lane >= static_cast<double>(overlap);
+#pragma GCC unroll 8
+    for (int n = 0; n < Columns; ++n, out += stride) {
+      numerics::Lanes<Width> old[Height];
+#pragma GCC unroll 8
+      for (int r = 0; r < Height; ++r) numerics::load(old[r], out + row(r));
+      const numerics::Lanes<Width>& last = old[Height - 1];
+      numerics::store(out + row(Height - 1), is_new ? last + scale * sums[n][Height - 1] : last);
+#pragma GCC unroll 8
+      for (int r = 0; r < Height - 1; ++r)
+        numerics::store(out + row(r), old[r] + scale * sums[n][r]);
+    }
+  }
+
+  template <int Width, int Height, int Columns = (Width == 8 ? 8 : 4)>
+  MIXWELL_INLINE static void strip(const View& c, double scale, const View& a, const View& b,
+                                   Index i, Index j = 0) {
+    for (; j + Columns <= c.columns; j += Columns)
+      tile<Width, Height, Columns>(c, scale, a, b, i, j);
+    if constexpr (Columns > 1) strip<Width, Height, Columns / 2>(c, scale, a, b, i, j);
+  }
+
+  template <int Width>
+  MIXWELL_INLINE static void few_rows(const View& c, double scale, const View& a, const View& b) {
+    if (c.rows == Width) return strip<Width, 1>(c, scale, a, b, 0);
+    if constexpr (Width > 1) {
+      if (c.rows > Width) return strip<Width, 2>(c, scale, a, b, 0);
+      few_rows<Width / 2>(c, scale, a, b);
+    }
+  }
+
+  template <int Width>
+  MIXWELL_INLINE static void run(const View& c, double scale, const View& a, const View& b) {
+    if (c.rows < Width) return few_rows<Width / 2>(c, scale, a, b);
+    Index i = 0;
+    for (; c.rows - i > 2 * Width; i += kTallest * Width) strip<Width, kTallest>(c, scale, a, b, i);
+    if (c.rows - i > Width) return strip<Width, 2>(c, scale, a, b, i);
+    if (c.rows > i) strip<Width, 1>(c, scale, a, b, i);
+  }
+};
+
+// The same, where the rows of a and the columns of b are contiguous: each element is a dot product.
+struct DottedProduct {
+  template <int Width, int Rows>
+  MIXWELL_INLINE static void add_terms(double (&totals)[Rows], const View& a, const double* b,
+                                       Index k) {
+    if (k + Width <= a.columns) {
+      numerics::Lanes<Width> sums[Rows] = {}, left, right;
+      for (; k + Width <= a.columns; k += Width) {
+        numerics::load(right, b + k);
+#pragma GCC unroll 8
+        for (int r = 0; r < Rows; ++r) {
+          numerics::load(left, a.data + r * a.row_stride + k);
+          sums[r] += left * right;
+        }
+      }
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) totals[r] += numerics::sum_of_lanes<Width>(sums[r]);
+    }
+    if constexpr (Width > 1) add_terms<1>(totals, a, b, k);
+  }
+
+  template <int Width, int Rows = 8>
+  MIXWELL_INLINE static void run(const View& c, double scale, const View& a, const View& b,
+                                 Index i = 0) {
+    for (; i + Rows <= c.rows; i += Rows) {
+      for (Index j = 0; j < c.columns; ++j) {
+        double totals[Rows] = {};
+        add_terms<Width>(totals, a.some_rows(i, Rows), &b(0, j), 0);
+#pragma GCC unroll 8
+        for (int r = 0; r < Rows; ++r) c(i + r, j) += scale * totals[r];
+      }
+    }
+    if constexpr (Rows > 1) run<Width, Rows / 2>(c, scale, a, b, i);
+  }
+};
+
+bool is_one_run(const View& a) {
+  return a.row_stride == 1 && (a.column_stride == a.rows || a.columns == 1);
+}
+
+struct ScaledSum {
+  template <int Width>
+  MIXWELL_INLINE static void column(double* to, double scale, const double* from, Index n) {
+    numerics::Lanes<Width> sum, term;
+    for (; n >= Width; n -= Width, to += Width, from += Width) {
+      numerics::load(sum, to);
+      numerics::load(term, from);
+      numerics::store(to, sum + scale * term);
+    }
+    if constexpr (Width > 1) column<Width / 2>(to, scale, from, n);
+  }
+
+  template <int Width>
+  MIXWELL_INLINE static void run(const View& target, double scale, const View& source) {
+    if (is_one_run(target) && is_one_run(source)) {
+      return column<Width>(target.data, scale, source.data, target.rows * target.columns);
+    }
+    for (Index j = 0; j < target.columns; ++j) {
+      column<Width>(&target(0, j), scale, &source(0, j), target.rows);
+    }
+  }
+};
+
+// Visits a few columns together, so that a transposed view is read by whole cache lines.
+template <class Visit>
+void for_each_pair(const View& a, const View& b, Visit visit) {
+  constexpr Index kTogether = 4;
+  Index j = 0;
+  for (; j + kTogether <= a.columns; j += kTogether) {
+    for (Index i = 0; i < a.rows; ++i) {
+#pragma GCC unroll 4
+      for (Index k = 0; k < kTogether; ++k) visit(a(i, j + k), b(i, j + k));
+    }
+  }
+  for (; j < a.columns; ++j) {
+    for (Index i = 0; i < a.rows; ++i) visit(a(i, j), b(i, j));
+  }
+}
+
+}  // namespace
+
+View Scratch::matrix(Index rows, Index columns) {
+  constexpr std::size_t kLine = 64;
+  const auto size = static_cast<std::size_t>(rows * columns) + kLine / sizeof(double);
+  if (storage_.size() < size) storage_.resize(size);
+  const std::size_t padding = -reinterpret_cast<std::uintptr_t>(storage_.data()) % kLine;
+  return column_major(storage_.data() + padding / sizeof(double), rows, columns);
+}
+
+View Scratch::zeros(Index rows, Index columns) {
+  const View result = matrix(rows, columns);
+  std::fill_n(result.data, rows * columns, 0.0);
+  return result;
+}
+
+View Scratch::copy_of(const View& source) {
+  const View result = matrix(source.rows, source.columns);
+  copy(source, result);
+  return result;
+}
+
+void set_zero(const View& target) { std::fill_n(target.data, target.rows * target.columns, 0.0); }
+
+void copy(const View& source, const View& target) {
+  if (is_one_run(source) && is_one_run(target)) {
+    std::copy_n(source.data, source.rows * source.columns, target.data);
+  } else {
+    for_each_pair(source, target, [](double from, double& to) { to = from; });
+  }
+}
+
+void add_scaled(const View& target, double scale, const View& source) {
+  if (target.row_stride == 1 && source.row_stride == 1) {
+    numerics::run_widest<ScaledSum>(target, scale, source);
+  } else {
+    for_each_pair(source, target, [scale](double from, double& to) { to += scale * from; });
+  }
+}
+
+void add_product(const View& target, double scale, const View& a, const View& b) {
+  if (target.empty() || a.columns == 0) return;
+  const bool is_row = target.rows == 1 && target.columns > 1 && std::abs(target.column_stride) == 1;
+  if (is_row || std::abs(target.row_stride) != 1) {
+    View flipped = target.transposed();
+    if (is_row) flipped.column_stride = flipped.rows;
+    return add_product(flipped, scale, b.transposed(), a.transposed());
+  }
+  if (target.row_stride < 0) return add_product(target.upside_down(), scale, a.upside_down(), b);
+  if (a.column_stride < 0) return add_product(target, scale, a.mirrored(), b.upside_down());
+
+  constexpr Index kFew = 4;
+  const bool can_dot = a.column_stride == 1 && b.row_stride == 1 && a.columns > kFew;
+  if (can_dot && (target.rows == 1 || (a.row_stride != 1 && target.columns <= kFew))) {
+    return numerics::run_widest<DottedProduct>(target, scale, a, b);
+  }
+  // Terms are taken in batches that fit the cache or, for one column, that the processor can
+  // prefetch as separate streams.
+  const Index batch = target.columns == 1 && target.rows > 256 ? 8 : 128;
+  for (Index k = 0; k < a.columns; k += batch) {
+    const Index terms = std::min(batch, a.columns - k);
+    View left = a.some_columns(k, terms);
+    if (left.row_stride != 1 && left.rows > 1) {
+      thread_local Scratch packed;
+      left = packed.copy_of(left);
+    }
+    numerics::run_widest<TiledProduct>(target, scale, left, b.some_rows(k, terms));
+  }
+}
+
+}  // namespace mixwell::runtime

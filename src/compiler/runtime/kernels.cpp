@@ -1,0 +1,303 @@
+// The table of kernels, and those that are built on dense.hpp alone. The adjoints are from Giles
+// (2008), "Collected matrix derivative results".
+
+#include "compiler/runtime/kernels.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <tuple>
+
+#include "base/worker_group.hpp"
+
+namespace mixwell::runtime {
+namespace {
+
+template <bool Transposed>
+View oriented(const View& a) {
+  return Transposed ? a.transposed() : a;
+}
+
+// target += a * b. Threads share the rows of a large target, or else its terms, in parts that
+// follow from the sizes alone.
+void add_large_product(const View& target, const View& a, const View& b) {
+  constexpr Index kPartTerms = 1 << 16;
+  constexpr Index kLeastParts = 4;
+  constexpr Index kMostParts = 256;
+  // Shorter columns would waste what the processor fetches ahead.
+  constexpr Index kLeastLength = 512;
+  const bool by_rows = target.rows >= a.columns;
+  const Index length = by_rows ? target.rows : a.columns;
+  const Index wanted = a.rows * a.columns * b.columns / kPartTerms;
+  // Each part's sum is a copy of the target, and all of them are to be smaller than a.
+  const Index most =
+      by_rows ? length / kLeastLength : length / std::max(kLeastLength, 8 * b.columns);
+  if (wanted < kLeastParts || most < 2) return add_product(target, 1, a, b);
+
+  const auto parts =
+      static_cast<Index>(std::bit_floor<std::uint64_t>(std::min({wanted, most, kMostParts})));
+  thread_local Scratch scratch;
+  const View sums = scratch.zeros(target.rows, by_rows ? 0 : parts * target.columns);
+  const auto sum_of = [&](Index part) {
+    return sums.some_columns(part * target.columns, target.columns);
+  };
+  const auto start = [&](Index part) {
+    return part == parts ? length : part * (length / 32) / parts * 32;
+  };
+  base::share_out(parts, [&](std::size_t number, std::size_t /*seat*/) {
+    const auto part = static_cast<Index>(number);
+    const Index first = start(part);
+    const Index count = start(part + 1) - first;
+    if (by_rows)
+      return add_product(target.some_rows(first, count), 1, a.some_rows(first, count), b);
+    add_product(sum_of(part), 1, a.some_columns(first, count), b.some_rows(first, count));
+  });
+  for (Index part = 0; !by_rows && part < parts; ++part) add_scaled(target, 1, sum_of(part));
+}
+
+template <bool Transposed>
+void multiply(const Array* arguments) {
+  const Array &a = arguments[0], &b = arguments[1], &c = arguments[2];
+  set_zero(values(c));
+  add_large_product(values(c), oriented<Transposed>(values(a)), values(b));
+}
+
+template <bool Transposed>
+void reverse_multiply(const Array* arguments) {
+  const Array &a = arguments[0], &b = arguments[1], &c = arguments[2];
+  if (a.adjoint) {
+    add_large_product(oriented<Transposed>(adjoints(a)), adjoints(c), values(b).transposed());
+  }
+  if (b.adjoint) add_large_product(adjoints(b), oriented<!Transposed>(values(a)), adjoints(c));
+}
+
+// target += scale * a * b, on and below the diagonal, and for a few elements above it.
+void add_lower_product(const View& target, double scale, const View& a, const View& b) {
+  constexpr Index kStrip = 24;
+  for (Index i = 0; i < target.rows; i += kStrip) {
+    const Index height = std::min(kStrip, target.rows - i);
+    add_product(target.block(i, 0, height, i + height), scale, a.some_rows(i, height),
+                b.some_columns(0, i + height));
+  }
+}
+
+void add_lower_triangle(const View& target, const View& source) {
+  for (Index j = 0; j < target.columns; ++j) {
+    for (Index i = j; i < target.rows; ++i) target(i, j) += source(i, j);
+  }
+}
+
+void self_multiply(const Array* arguments) {
+  const View a = values(arguments[0]), c = values(arguments[1]);
+  set_zero(c);
+  add_lower_product(c, 1, a, a.transposed());
+  for (Index j = 0; j < c.columns; ++j) {
+    for (Index i = 0; i < j; ++i) c(i, j) = c(j, i);
+  }
+}
+
+void reverse_self_multiply(const Array* arguments) {
+  const Array& a = arguments[0];
+  if (!a.adjoint) return;
+  const View c = adjoints(arguments[1]);
+  for (Index j = 0; j < c.columns; ++j) {
+    for (Index i = 0; i <= j; ++i) c(i, j) = c(j, i) = c(i, j) + c(j, i);
+  }
+  add_product(adjoints(a), 1, c, values(a));
+}
+
+void cholesky(const Array* arguments) {
+  const View a = values(arguments[0]), factor = values(arguments[1]);
+  double asymmetry = 0;
+  for (Index j = 0; j < a.columns; ++j) {
+    for (Index i = 0; i < j; ++i) {
+      const double difference = std::abs(a(i, j) - a(j, i));
+      if (difference > asymmetry || std::isnan(difference)) [[unlikely]] {
+        asymmetry = difference;
+      }
+    }
+  }
+  *arguments[2].values = asymmetry;
+  copy(a, factor);
+  factor_cholesky(factor);
+}
+
+void reverse_cholesky_kernel(const Array* arguments) {
+  const Array &a = arguments[0], &factor = arguments[1];
+  if (!a.adjoint) return;
+  reverse_cholesky(values(factor), adjoints(factor));
+  add_scaled(adjoints(a), 1, adjoints(factor));
+}
+
+template <bool Transposed>
+void solve_with_lower(const View& l, const View& x) {
+  Transposed ? solve_upper(l.transposed(), x) : solve_lower(l, x);
+}
+
+template <bool Transposed>
+void lower_solve(const Array* arguments) {
+  copy(values(arguments[1]), values(arguments[2]));
+  solve_with_lower<Transposed>(values(arguments[0]), values(arguments[2]));
+}
+
+template <bool Transposed>
+void reverse_lower_solve(const Array* arguments) {
+  const Array &l = arguments[0], &b = arguments[1], &x = arguments[2];
+  solve_with_lower<!Transposed>(values(l), adjoints(x));
+  if (b.adjoint) add_scaled(adjoints(b), 1, adjoints(x));
+  if (!l.adjoint) return;
+  const View left = Transposed ? values(x) : adjoints(x);
+  const View right = Transposed ? adjoints(x) : values(x);
+  if (x.columns == 1) {
+    for (Index j = 0; j < l.rows; ++j) {
+      add_scaled(adjoints(l).block(j, j, l.rows - j, 1), -right(j, 0),
+                 left.some_rows(j, l.rows - j));
+    }
+    return;
+  }
+  thread_local Scratch scratch;
+  const View product = scratch.zeros(l.rows, l.rows);
+  add_lower_product(product, -1, left, right.transposed());
+  add_lower_triangle(adjoints(l), product);
+}
+
+// The last two arguments of both kernels that use an LU factorisation.
+Lu stored_lu(const Array* arguments) { return {values(arguments[3]), arguments[4].values}; }
+
+Lu factored(const Array* arguments) {
+  const Lu lu = stored_lu(arguments);
+  copy(values(arguments[0]), lu.factors);
+  lu.factor();
+  return lu;
+}
+
+void solve(const Array* arguments) {
+  copy(values(arguments[1]), values(arguments[2]));
+  factored(arguments).solve(values(arguments[2]));
+}
+
+void reverse_solve(const Array* arguments) {
+  const Array &a = arguments[0], &b = arguments[1], &x = arguments[2];
+  stored_lu(arguments).solve_transposed(adjoints(x));
+  if (b.adjoint) add_scaled(adjoints(b), 1, adjoints(x));
+  if (a.adjoint) add_product(adjoints(a), -1, adjoints(x), values(x).transposed());
+}
+
+void determinant(const Array* arguments) {
+  const Lu lu = factored(arguments);
+  double value = 1, log_magnitude = 0;
+  for (Index i = 0; i < lu.factors.rows; ++i) {
+    value *= static_cast<Index>(lu.pivots[i]) == i ? lu.factors(i, i) : -lu.factors(i, i);
+    log_magnitude += std::log(std::abs(lu.factors(i, i)));
+  }
+  *arguments[1].values = value;
+  *arguments[2].values = log_magnitude;
+}
+
+void reverse_determinant(const Array* arguments) {
+  const Array &a = arguments[0], &value = arguments[1], &log_magnitude = arguments[2];
+  // The value may have overflowed where only its log is used.
+  const double scale =
+      *log_magnitude.adjoint + (*value.adjoint == 0 ? 0 : *value.adjoint * *value.values);
+  if (!a.adjoint || scale == 0) return;
+  thread_local Scratch scratch;
+  const View inverse = scratch.zeros(a.rows, a.rows);
+  for (Index i = 0; i < a.rows; ++i) inverse(i, i) = 1;
+  stored_lu(arguments).solve(inverse.transposed());
+  add_scaled(adjoints(a), scale, inverse);
+}
+
+// exp(a) by scaling, a Taylor series and squaring. With a `direction`, the result has twice the
+// columns, and the second half is the derivative that way (Al-Mohy and Higham 2009).
+View exponential(const View& a, const View* direction) {
+  // The first term left out is below rounding error for a matrix of this norm.
+  constexpr int kDegree = 14;
+  constexpr double kLargestNorm = 0.5;
+  const Index n = a.rows;
+  double norm = 0;
+  for (Index j = 0; j < n; ++j) {
+    double sum = 0;
+    for (Index i = 0; i < n; ++i) sum += std::abs(a(i, j));
+    norm = std::max(norm, sum);
+  }
+  const int squarings = norm > kLargestNorm && std::isfinite(norm) ? std::ilogb(norm) + 2 : 0;
+
+  thread_local Scratch first, second;
+  View result = first.zeros(n, direction ? 2 * n : n);
+  View next = second.matrix(n, result.columns);
+  const auto multiply_by = [&](double scale, const View& factor, const View* its_derivative) {
+    set_zero(next);
+    add_product(next, scale, factor, result);
+    if (direction) {
+      add_product(next.some_columns(n, n), scale, *its_derivative, result.some_columns(0, n));
+    }
+    std::swap(result, next);
+  };
+  const auto add_identity = [&] {
+    for (Index i = 0; i < n; ++i) result(i, i) += 1;
+  };
+  const double shrink = std::ldexp(1.0, -squarings);
+  for (int k = kDegree; k > 0; --k) {
+    add_identity();
+    multiply_by(shrink / k, a, direction);
+  }
+  add_identity();
+  for (int k = 0; k < squarings; ++k) {
+    const View derivative = result.some_columns(result.columns - n, n);
+    multiply_by(1, result.some_columns(0, n), &derivative);
+  }
+  return result;
+}
+
+void matrix_exp(const Array* arguments) {
+  copy(exponential(values(arguments[0]), nullptr), values(arguments[1]));
+}
+
+void reverse_matrix_exp(const Array* arguments) {
+  const Array& a = arguments[0];
+  if (!a.adjoint) return;
+  thread_local Scratch scratch;
+  const View direction = adjoints(arguments[1]);
+  const View both = exponential(scratch.copy_of(values(a).transposed()), &direction);
+  add_scaled(adjoints(a), 1, both.some_columns(a.rows, a.rows));
+}
+
+void ascending_order(const Array* arguments) {
+  const double* x = arguments[0].values;
+  double *first = arguments[1].values, *last = first + arguments[1].rows;
+  std::iota(first, last, 1.0);
+  // NaN goes last, so that the order is total.
+  const auto key = [x](double position) {
+    const double value = x[static_cast<Index>(position) - 1];
+    return std::tuple(std::isnan(value), std::isnan(value) ? 0 : value, position);
+  };
+  std::sort(first, last, [&](double a, double b) { return key(a) < key(b); });
+}
+
+constexpr Kernel kKernels[] = {
+    {"multiply_kernel", 1, multiply<false>, reverse_multiply<false>},
+    {"transposed_multiply_kernel", 1, multiply<true>, reverse_multiply<true>},
+    {"self_multiply_kernel", 1, self_multiply, reverse_self_multiply},
+    {"cholesky_kernel", 2, cholesky, reverse_cholesky_kernel},
+    {"lower_solve_kernel", 1, lower_solve<false>, reverse_lower_solve<false>},
+    {"transposed_lower_solve_kernel", 1, lower_solve<true>, reverse_lower_solve<true>},
+    {"solve_kernel", 3, solve, reverse_solve},
+    {"determinant_kernel", 4, determinant, reverse_determinant},
+    {"matrix_exp_kernel", 1, matrix_exp, reverse_matrix_exp},
+    {"ascending_order_kernel", 1, ascending_order, no_derivative},
+    {"symmetric_eigen_kernel", 2, symmetric_eigen, reverse_symmetric_eigen},
+    {"fourier_kernel", 2, fourier, reverse_fourier},
+    {"real_eigen_kernel", 4, real_eigen, no_derivative},
+    {"complex_eigen_kernel", 4, complex_eigen, no_derivative},
+    {"hermitian_eigen_kernel", 3, hermitian_eigen, no_derivative},
+    {"complex_schur_kernel", 4, complex_schur, no_derivative},
+    {"real_svd_kernel", 3, real_svd, no_derivative},
+    {"complex_svd_kernel", 5, complex_svd, no_derivative},
+};
+
+}  // namespace
+
+std::span<const Kernel> kernels() { return kKernels; }
+
+}  // namespace mixwell::runtime

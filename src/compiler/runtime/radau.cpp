@@ -1,0 +1,258 @@
+// After Hairer and Wanner, "Solving Ordinary Differential Equations II", section IV.8. The unknowns
+// of a step are the slopes at its three stages, so that one method serves F(t, y, y') = 0 too.
+
+#include "compiler/runtime/radau.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+namespace mixwell::runtime {
+namespace {
+
+constexpr int kStages = 3;
+constexpr double kRoot6 = 2.449489742783178;
+constexpr double kNodes[] = {(4 - kRoot6) / 10, (4 + kRoot6) / 10, 1};
+constexpr double kWeights[kStages][kStages] = {
+    {(88 - 7 * kRoot6) / 360, (296 - 169 * kRoot6) / 1800, (-2 + 3 * kRoot6) / 225},
+    {(296 + 169 * kRoot6) / 1800, (88 + 7 * kRoot6) / 360, (-2 - 3 * kRoot6) / 225},
+    {(16 - kRoot6) / 36, (16 + kRoot6) / 36, 1.0 / 9}};
+// The real eigenvalue of the weights, which scales the estimate of the error.
+constexpr double kGamma = 0.27488882959567734;
+
+// The weights of the stages in the quadratic through them, at a fraction of the step.
+std::array<double, kStages> interpolation_weights(double at) {
+  std::array<double, kStages> weights{1, 1, 1};
+  for (int i = 0; i < kStages; ++i) {
+    for (int j = 0; j < kStages; ++j) {
+      if (j != i) weights[i] *= (at - kNodes[j]) / (kNodes[i] - kNodes[j]);
+    }
+  }
+  return weights;
+}
+
+class Radau {
+ public:
+  Radau(const InitialValueProblem& problem, Equation equation, const Progress& progress)
+      : problem_(problem),
+        is_ordinary_(equation == Equation::Ordinary),
+        n_(progress.state.rows),
+        width_(progress.state.columns),
+        own_inputs_(1 + (is_ordinary_ ? n_ : 2 * n_)),
+        inputs_(own_inputs_ + problem.function.parameter_count()),
+        time_(progress.time),
+        known_slopes_(progress.slope.columns),
+        // The estimate is of third order, and the solution of fifth.
+        relative_(0.1 * std::pow(problem.tolerances.relative, 2.0 / 3)),
+        absolute_(relative_ * problem.tolerances.absolute / problem.tolerances.relative) {
+    copy(progress.state, state_);
+    copy(progress.slope, slope_.some_columns(0, known_slopes_));
+    std::ranges::copy(problem.function.parameters, x_.data + own_inputs_);
+  }
+
+  Outcome run(double step, Index output) {
+    for (; output < std::ssize(problem_.times); ++output) {
+      const double goal = problem_.times[output];
+      for (Index steps = 0; time_ < goal;) {
+        if (steps >= problem_.tolerances.max_steps) return Outcome::TooManySteps;
+        if (is_too_small(step, time_)) return Outcome::NoProgress;
+        const bool arrives = time_ + 1.01 * step >= goal;
+        const double h = arrives ? goal - time_ : step;
+        const double error = attempt(h);
+        if (is_rejected_) return Outcome::Rejected;
+        const double growth = std::isnan(error) ? 0.3 : 0.9 / std::sqrt(std::sqrt(error));
+        const double proposed = h * std::clamp(growth, 0.2, 8.0);
+        const bool is_accepted = error <= 1;
+        step = is_accepted && arrives && growth >= 1 ? std::max(step, proposed) : proposed;
+        if (!is_accepted) continue;
+        accept(h);
+        time_ = arrives ? goal : time_ + h;
+        ++steps;
+      }
+      copy(state_, problem_.state_at(output));
+    }
+    return Outcome::Solved;
+  }
+
+ private:
+  View allocate(Index rows, Index columns) {
+    return column_major(storage_.emplace_back(rows * columns).data(), rows, columns);
+  }
+  [[nodiscard]] View stage(const View& all, int i) const { return all.some_rows(i * n_, n_); }
+  // Of F at a stage, by `count` inputs.
+  [[nodiscard]] View partials(int i, Index first, Index count) const {
+    return jacobians_.block(first, i * n_, count, n_).transposed();
+  }
+
+  // An ordinary equation is taken as F = f(t, y) - y'.
+  bool evaluate_stages(double h, bool with_jacobians) {
+    for (int i = 0; i < kStages; ++i) {
+      x_(0, 0) = time_ + kNodes[i] * h;
+      for (Index k = 0; k < n_; ++k) {
+        double change = 0;
+        for (int j = 0; j < kStages; ++j) change += kWeights[i][j] * stages_(j * n_ + k, 0);
+        x_(1 + k, 0) = state_(k, 0) + h * change;
+        if (!is_ordinary_) x_(1 + n_ + k, 0) = stages_(i * n_ + k, 0);
+      }
+      double* jacobian = with_jacobians ? &jacobians_(0, i * n_) : nullptr;
+      is_rejected_ = !problem_.function(x_.data, &residual_(i * n_, 0), jacobian);
+      if (is_rejected_) return false;
+    }
+    if (is_ordinary_) add_scaled(residual_, -1, stages_.some_columns(0, 1));
+    return true;
+  }
+
+  // target += the partials of F by y', at a stage.
+  void add_slope_partials(const View& target, int i) const {
+    if (!is_ordinary_) return add_scaled(target, 1, partials(i, 1 + n_, n_));
+    for (Index k = 0; k < n_; ++k) target(k, k) -= 1;
+  }
+
+  void factor_newton_matrix(double h) {
+    set_zero(newton_.factors);
+    for (int i = 0; i < kStages; ++i) {
+      for (int j = 0; j < kStages; ++j) {
+        const View block = newton_.factors.block(i * n_, j * n_, n_, n_);
+        add_scaled(block, h * kWeights[i][j], partials(i, 1, n_));
+        if (i == j) add_slope_partials(block, i);
+      }
+    }
+    newton_.factor();
+  }
+
+  void predict_stages(double h) {
+    const bool extrapolates = h <= 10 * last_step_;
+    for (int i = 0; i < kStages; ++i) {
+      const auto weights = interpolation_weights(1 + kNodes[i] * h / last_step_);
+      for (Index k = 0; k < n_; ++k) {
+        double slope = 0;
+        for (int j = 0; j < kStages; ++j) slope += weights[j] * last_stages_(j * n_ + k, 0);
+        stages_(i * n_ + k, 0) = extrapolates ? slope : is_ordinary_ ? 0 : slope_(k, 0);
+      }
+    }
+  }
+
+  // The largest element in units of the tolerance; its rows may repeat those of the state.
+  [[nodiscard]] double scaled_size(const View& change) const {
+    double largest = 0;
+    for (Index j = 0; j < change.columns; ++j) {
+      for (Index i = 0; i < change.rows; ++i) {
+        const double size =
+            std::abs(change(i, j)) / (absolute_ + relative_ * std::abs(state_(i % n_, j)));
+        if (std::isnan(size)) return size;
+        largest = std::max(largest, size);
+      }
+    }
+    return largest;
+  }
+
+  bool solve_stages(double h) {
+    constexpr int kIterations = 8;
+    const double good_enough = std::max(1e-15 / relative_, std::min(0.03, std::sqrt(relative_)));
+    predict_stages(h);
+    double previous = 0;
+    for (int iteration = 0; iteration < kIterations; ++iteration) {
+      if (!evaluate_stages(h, iteration == 0)) return false;
+      if (iteration == 0) factor_newton_matrix(h);
+      newton_.solve(residual_);
+      add_scaled(stages_.some_columns(0, 1), -1, residual_);
+      const double size = h * scaled_size(residual_);
+      const double rate = iteration == 0 ? 0.5 : size / previous;
+      if (size <= good_enough) return true;
+      if (!(rate < 1)) return false;
+      if (size * rate / (1 - rate) <= good_enough) return true;
+      previous = size;
+    }
+    return false;
+  }
+
+  // The derivatives of the step itself, from one linear system.
+  bool solve_sensitivities(double h) {
+    if (!evaluate_stages(h, true)) return false;
+    factor_newton_matrix(h);
+    const View unknowns = stages_.some_columns(1, width_ - 1);
+    const Index parameters = problem_.function.parameter_count();
+    set_zero(unknowns);
+    for (int i = 0; i < kStages; ++i) {
+      const View side = stage(unknowns, i);
+      add_product(side, -1, partials(i, 1, n_), state_.some_columns(1, width_ - 1));
+      add_scaled(side.some_columns(0, parameters), -1, partials(i, own_inputs_, parameters));
+    }
+    newton_.solve(unknowns);
+    return true;
+  }
+
+  // The slope at the start against that which the stages imply, with stiff components damped.
+  double estimate_error(double h) {
+    const View mismatch = mismatch_.some_columns(0, known_slopes_);
+    const View error = error_.some_columns(0, known_slopes_);
+    copy(slope_.some_columns(0, known_slopes_), mismatch);
+    const auto weights = interpolation_weights(0);
+    for (int i = 0; i < kStages; ++i) {
+      add_scaled(mismatch, -weights[i], stage(stages_, i).some_columns(0, known_slopes_));
+    }
+    set_zero(filter_.factors);
+    add_slope_partials(filter_.factors, 0);
+    set_zero(error);
+    add_product(error, h * kGamma, filter_.factors, mismatch);
+    add_scaled(filter_.factors, h * kGamma, partials(0, 1, n_));
+    filter_.factor();
+    filter_.solve(error);
+    return scaled_size(error);
+  }
+
+  // The error of a step in units of the tolerance, or NaN if it could not be taken.
+  double attempt(double h) {
+    if (!solve_stages(h) || (width_ > 1 && !solve_sensitivities(h))) return std::nan("");
+    return estimate_error(h);
+  }
+
+  void accept(double h) {
+    for (int j = 0; j < kStages; ++j) {
+      add_scaled(state_, h * kWeights[kStages - 1][j], stage(stages_, j));
+    }
+    copy(stage(stages_, kStages - 1), slope_);
+    copy(stages_.some_columns(0, 1), last_stages_);
+    known_slopes_ = width_;
+    last_step_ = h;
+  }
+
+  const InitialValueProblem& problem_;
+  bool is_ordinary_;
+  Index n_, width_, own_inputs_, inputs_;
+  double time_;
+  Index known_slopes_;
+  double relative_, absolute_;
+  double last_step_ = 0;
+  bool is_rejected_ = false;
+
+  std::vector<std::vector<double>> storage_;
+  View state_ = allocate(n_, width_), slope_ = allocate(n_, width_);
+  View mismatch_ = allocate(n_, width_), error_ = allocate(n_, width_);
+  View stages_ = allocate(kStages * n_, width_), last_stages_ = allocate(kStages * n_, 1);
+  View x_ = allocate(inputs_, 1), residual_ = allocate(kStages * n_, 1);
+  View jacobians_ = allocate(inputs_, kStages* n_);
+  Lu newton_{allocate(kStages * n_, kStages* n_), allocate(kStages* n_, 1).data};
+  Lu filter_{allocate(n_, n_), allocate(n_, 1).data};
+};
+
+}  // namespace
+
+Outcome finish_implicitly(const InitialValueProblem& problem, Equation equation,
+                          const Progress& progress) {
+  return Radau(problem, equation, progress).run(progress.step, progress.next_output);
+}
+
+Outcome solve_dae(const InitialValueProblem& problem, const double* slope) {
+  if (problem.times.empty() || problem.initial.empty()) return Outcome::Solved;
+  std::vector<double> slopes(slope, slope + problem.initial.rows);
+  return finish_implicitly(problem, Equation::Algebraic,
+                           {.time = problem.start,
+                            .step = 1e-4 * (problem.times.back() - problem.start),
+                            .next_output = 0,
+                            .state = problem.initial,
+                            .slope = column_major(slopes.data(), problem.initial.rows, 1)});
+}
+
+}  // namespace mixwell::runtime

@@ -1,0 +1,141 @@
+#include "mixwell/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+
+#include "base/embedded_files.hpp"
+#include "base/text.hpp"
+#include "inference/diagnostics/summary.hpp"
+#include "inference/diagnostics/trajectories.hpp"
+#include "inference/report/columns.hpp"
+#include "inference/report/target_view.hpp"
+#include "inference/run/fit.hpp"
+#include "io/text_table.hpp"
+#include "mixwell/error.hpp"
+
+namespace mixwell {
+namespace report {
+namespace {
+
+// Is in page.html.
+constexpr std::string_view signature = R"(<meta name="generator" content="mixwell">)";
+
+Json tile(std::string_view label, const std::string& value, const std::string& remark,
+          bool is_bad) {
+  return Json::object({{"label", label}, {"value", value}, {"remark", remark}, {"isBad", is_bad}});
+}
+
+// The figures that the verdict rests on.
+std::vector<Json> tiles(const Fit& fit, const std::vector<Summary>& summaries) {
+  double r_hat = NAN;
+  double ess = NAN;
+  for (const Summary& summary : summaries) {
+    r_hat = std::fmax(r_hat, summary.r_hat);
+    ess = std::fmin(ess, diagnostics::least_ess(summary));
+  }
+  const double limit = r_hat_limit(summaries.size());
+  std::vector<Json> result{
+      tile("Largest R-hat", io::fixed(r_hat, 3), fmt::format("should be below {:.3f}", limit),
+           r_hat > limit),
+      tile("Fewest effective draws", io::fixed(std::floor(ess), 0),
+           fmt::format("{:.0f} are wanted", fit.standards.min_ess), ess < fit.standards.min_ess)};
+  if (fit.draws.has("divergent__")) {
+    const std::size_t count = diagnostics::count_divergences(fit.draws);
+    const std::size_t rows = fit.draws.total_rows();
+    result.push_back(tile("Divergences", fmt::to_string(count), fmt::format("of {} draws", rows),
+                          diagnostics::divergences_could_bias(count, rows)));
+  }
+  if (const double e_bfmi = diagnostics::lowest_e_bfmi(fit.draws); !std::isnan(e_bfmi)) {
+    result.push_back(tile("Lowest E-BFMI", io::fixed(e_bfmi, 2),
+                          fmt::format("should be above {}", diagnostics::min_e_bfmi),
+                          e_bfmi < diagnostics::min_e_bfmi));
+  }
+  return result;
+}
+
+std::string source_of(const Recipe& recipe) {
+  std::string text = recipe.program;
+  if (!recipe.density.empty()) text = "density: " + recipe.density;
+  if (!recipe.log_density.empty()) text = "log density: " + recipe.log_density;
+  if (!recipe.bounds.empty()) text += fmt::format("\nbounds: {}", fmt::join(recipe.bounds, ", "));
+  if (!recipe.proposal.empty()) text += "\nproposal: " + recipe.proposal;
+  return text;
+}
+
+Json page_data(const Fit& fit, const ReportOptions& options) {
+  if (fit.draws.chains.empty() || fit.draws.rows(0) == 0) {
+    throw InputError("there are no draws to report on");
+  }
+  if (fit.summaries.size() > diagnostics::summarized_columns(fit.draws.names).size()) {
+    throw InputError("this fit holds only summaries; read its folder, and report on that");
+  }
+  const std::vector<Summary> summaries = summarize(fit.draws, options.threads);
+  const Verdict verdict = run::verdict_on(fit, summaries);
+  return Json::object(
+      {{"title", options.title},
+       {"source", options.source.empty() ? source_of(options.run.recipe) : options.source},
+       {"method", fit.method},
+       {"description", run::describe(fit)},
+       {"chains", fit.draws.chains.size()},
+       {"headline", diagnostics::headline(verdict)},
+       {"problems", verdict.problems},
+       {"cautions", verdict.cautions},
+       {"tiles", tiles(fit, summaries)},
+       {"table", table_rows(fit, summaries)},
+       {"columns", column_plots(fit.draws, summaries, options)},
+       {"energy", energy_plot(fit.draws)},
+       {"target", target_view(fit, summaries, options)}});
+}
+
+// Replaces each {{NAME}} in page.html with the file of that name, and {{data}} with the data.
+std::string assemble(std::string_view data) {
+  const auto file = [files = base::report_files()](std::string_view name) {
+    return std::ranges::find(files, fmt::format("page/{}", name), &base::EmbeddedFile::name)->text;
+  };
+  std::string page;
+  std::string_view rest = file("page.html");
+  for (std::size_t open = 0; (open = rest.find("{{")) != std::string_view::npos;) {
+    const std::size_t close = rest.find("}}", open);
+    const std::string_view name = rest.substr(open + 2, close - open - 2);
+    page += rest.substr(0, open);
+    page += name == "data" ? data : file(name);
+    rest.remove_prefix(close + 2);
+  }
+  return page += rest;
+}
+
+bool holds_other_work(const std::filesystem::path& path) {
+  if (!is_regular_file(path) || file_size(path) == 0) return false;
+  return base::read_file(path).substr(0, 1000).find(signature) == std::string::npos;
+}
+
+}  // namespace
+}  // namespace report
+
+std::string html_report(const Fit& fit, const ReportOptions& options) {
+  return report::assemble(report::page_data(fit, options).text());
+}
+
+void write_report(const std::filesystem::path& path, const Fit& fit, const ReportOptions& options) {
+  if (!options.overwrite && report::holds_other_work(path)) {
+    throw InputError(fmt::format(
+        "{}: this file is not an earlier report; name another with --output, or give --overwrite",
+        path.string()));
+  }
+  const std::string page = html_report(fit, options);
+  std::ofstream file(path, std::ios::binary);
+  if (!file) {
+    throw InputError(fmt::format("{}: this file cannot be written: {}; name another with --output",
+                                 path.string(), std::strerror(errno)));
+  }
+  if (!(file << page).flush()) {
+    throw RunError(fmt::format("{}: writing failed: {}", path.string(), std::strerror(errno)));
+  }
+}
+
+}  // namespace mixwell

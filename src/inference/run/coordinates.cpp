@@ -1,0 +1,108 @@
+#include "inference/run/coordinates.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "inference/diagnostics/summary.hpp"
+#include "mixwell/error.hpp"
+
+namespace mixwell::run {
+namespace {
+
+constexpr std::size_t max_point_values = std::size_t{1} << 22;
+
+}  // namespace
+
+Coordinates::Coordinates(const Target& target, const SampleOptions& options, const Output& output,
+                         std::size_t walkers, const RunFolder* folder, bool is_extension)
+    : threads_(options.threads), is_extension_(is_extension), scratch_(options.chains) {
+  const std::vector<std::string> names = output.all_names();
+  const std::vector<std::size_t>& saved = output.saved();
+  const std::size_t first = names.size() - target.column_names().size();
+  limits_ = mcse_limits(options, names, first, target.parameter_columns());
+  if (options.draws) {
+    table_.chains.resize(options.chains);
+    return;
+  }
+  if (is_extension) {
+    const std::size_t end = first + target.parameter_columns();
+    std::ranges::copy_if(saved, std::back_inserter(from_whole_),
+                         [&](std::size_t column) { return column >= first && column < end; });
+  }
+  point_columns_ = 1 + (is_extension ? from_whole_.size() : target.dimension());
+  std::size_t width = point_columns_;
+  for (McseLimit& limit : limits_) {
+    for (std::size_t& column : limit.columns) from_whole_.push_back(std::exchange(column, width++));
+  }
+  for (std::size_t i = 0; is_extension && i < from_whole_.size(); ++i) {
+    const auto place = std::ranges::lower_bound(saved, from_whole_[i]);
+    if (place == saved.end() || *place != from_whole_[i]) {
+      throw InputError(fmt::format("--max-mcse needs '{}', which this run did not save",
+                                   diagnostics::display_name(names[from_whole_[i]])));
+    }
+    from_saved_.push_back(place - saved.begin());
+  }
+  table_.names.resize(width);
+  const bool is_bounded = folder != nullptr || options.keep != Keep::draws;
+  io::Overflow overflow;
+  if (is_bounded) overflow = io::temporary_overflow(options.output, options.chains);
+  for (std::size_t chain = 0; chain < options.chains; ++chain) {
+    if (folder != nullptr && !is_extension) {
+      overflow = io::lasting_overflow(folder->coordinates_file(chain), options.chains);
+    }
+    table_.chains.emplace_back(width, walkers, overflow);
+  }
+}
+
+void Coordinates::expect(std::size_t chain, std::size_t draws) {
+  if (width() > 0) table_.chains[chain].reserve(draws);
+}
+
+void Coordinates::add(std::size_t chain, std::size_t index, Values position, Values whole_row) {
+  if (width() == 0) return;
+  std::vector<double>& row = scratch_[chain].row;
+  row.resize(width());
+  row[0] = whole_row[0];
+  auto place = row.begin() + 1;
+  if (!is_extension_) place = std::ranges::copy(position, place).out;
+  for (const std::size_t column : from_whole_) *place++ = whole_row[column];
+  table_.chains[chain].add(index, row);
+}
+
+void Coordinates::add_saved(std::size_t chain, std::size_t index, Values saved_row) {
+  if (width() == 0 || !is_extension_) return;
+  std::vector<double>& row = scratch_[chain].row = {saved_row[0]};
+  for (const std::size_t column : from_saved_) row.push_back(saved_row[column]);
+  table_.chains[chain].add(index, row);
+}
+
+void Coordinates::clear() {
+  for (io::Spool& chain : table_.chains) chain.clear();
+}
+
+std::vector<Summary> Coordinates::summaries(std::size_t stride) const {
+  return diagnostics::judge_mixing(table_, point_columns_, stride, threads_);
+}
+
+double Coordinates::mcse_excess() const {
+  double excess = 0;
+  for (const auto& [columns, limit] : limits_) {
+    for (const Summary& summary : diagnostics::summarize_spooled(table_, columns, threads_)) {
+      excess = std::fmax(excess, summary.mcse_mean / limit);
+    }
+  }
+  return excess;
+}
+
+Draws Coordinates::log_densities() const {
+  return table_.leading(1, table_.stride_for(max_point_values));
+}
+
+Draws Coordinates::points() const {
+  const std::size_t rows = std::max(max_point_values / point_columns_, 50 * table_.chains.size());
+  return table_.leading(point_columns_, table_.stride_for(rows));
+}
+
+}  // namespace mixwell::run

@@ -1,0 +1,101 @@
+#include "inference/run/fit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "inference/diagnostics/stored_draws.hpp"
+#include "inference/diagnostics/summary.hpp"
+
+namespace mixwell {
+namespace {
+
+std::vector<std::size_t> chain_lengths(const Fit& fit) {
+  std::vector<std::size_t> lengths(fit.draws.chains.size());
+  for (std::size_t i = 0; i < lengths.size(); ++i) {
+    lengths[i] = fit.chains.size() == lengths.size() ? fit.chains[i].draws : fit.draws.rows(i);
+  }
+  return lengths;
+}
+
+std::string count_draws(const Fit& fit) {
+  const std::vector<std::size_t> lengths = chain_lengths(fit);
+  const std::string of = fmt::format("{} chain{}", lengths.size(), lengths.size() == 1 ? "" : "s");
+  if (!lengths.empty() && std::ranges::min(lengths) == std::ranges::max(lengths)) {
+    return fmt::format("{} of {} draws", of, lengths[0]);
+  }
+  return fmt::format("{} draws in {}", run::total_draws(fit), of);
+}
+
+std::vector<Summary> summaries_of(const Fit& fit) {
+  return fit.summaries.empty() ? summarize(fit.draws) : fit.summaries;
+}
+
+}  // namespace
+
+std::size_t run::total_draws(const Fit& fit) {
+  const std::vector<std::size_t> lengths = chain_lengths(fit);
+  return std::reduce(lengths.begin(), lengths.end());
+}
+
+std::string run::describe(const Fit& fit) {
+  // Files with no comments tell nothing of their run.
+  if (fit.method.empty()) return count_draws(fit) + '\n';
+  std::string text = fmt::format("{}: {}", fit.method, count_draws(fit));
+  if (fit.thin > 1) text += fmt::format(" of {} steps each", fit.thin);
+  text += fmt::format(", seed {}\n", fit.seed);
+  for (const std::string& note : fit.notes) text += note + '\n';
+  if (const auto rate = fit.figures.find("acceptance_rate"); rate != fit.figures.end()) {
+    text += fmt::format("Acceptance rate: {:.3g}\n", rate->second);
+  }
+  if (const auto evidence = fit.figures.find("log_evidence"); evidence != fit.figures.end()) {
+    const auto error = fit.figures.find("log_evidence_error");
+    text += fmt::format("Log normalising constant (evidence): {:.8g}", evidence->second);
+    if (error != fit.figures.end() && std::isfinite(error->second)) {
+      text += fmt::format(" +- {:.2g}", error->second);
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+Verdict run::verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
+  Verdict verdict = judge(fit.draws, summaries, fit.standards);
+  if (fit.ending == Ending::gave_up) {
+    verdict.problems.insert(
+        verdict.problems.begin(),
+        fmt::format("The run gave up at {}, without meeting the stopping rule.{}", count_draws(fit),
+                    verdict.problems.empty() ? " A higher --max-draws may do it." : ""));
+  } else if (fit.ending == Ending::interrupted) {
+    verdict.cautions.emplace_back(
+        "The run has not finished: it was interrupted, or is still going.");
+  }
+  if (diagnostics::is_approximate(fit.draws)) {
+    verdict.cautions.emplace_back(
+        "The draws are from an approximation, and these checks cannot tell how good it is.");
+  }
+  if (fit.ending != Ending::converged && fit.figures.contains("unsaved_parameters")) {
+    verdict.cautions.emplace_back(
+        "Some parameters were not saved, so nothing here speaks for them. Leave out --save to see "
+        "them.");
+  }
+  return verdict;
+}
+
+Summary Fit::summary(std::string_view column) const {
+  const auto found = std::ranges::find(summaries, column, &Summary::name);
+  if (found != summaries.end()) return *found;
+  return diagnostics::summarize_columns(draws, {draws.index_of(column)}, 1)[0];
+}
+
+Verdict Fit::verdict() const { return run::verdict_on(*this, summaries_of(*this)); }
+
+std::string Fit::report(std::size_t max_rows) const {
+  const std::vector<Summary> all = summaries_of(*this);
+  return fmt::format("{}\n{}\n{}", run::describe(*this), format_table(all, max_rows),
+                     format_verdict(run::verdict_on(*this, all)));
+}
+
+}  // namespace mixwell

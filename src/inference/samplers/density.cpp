@@ -1,0 +1,261 @@
+#include "mixwell/density.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "inference/samplers/rounding_fault.hpp"
+#include "inference/samplers/user_code.hpp"
+#include "mixwell/error.hpp"
+#include "numerics/interval.hpp"
+
+namespace mixwell {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+constexpr std::size_t most_excused = 4;
+
+bool is_unbounded(const Variable& variable) {
+  return std::isinf(variable.lower) && std::isinf(variable.upper);
+}
+
+// "beta.2" is the second element of "beta", unless a value has that very name.
+const double* find_value(const Data& values, std::string_view name) {
+  if (const auto whole = values.find(name); whole != values.end()) {
+    if (whole->second.values.size() == 1) return whole->second.values.data();
+    throw InputError(fmt::format("{}: '{}' must be one number", whole->second.origin, name));
+  }
+  const std::size_t dot = name.rfind('.');
+  const auto array = values.find(name.substr(0, dot));
+  if (array == values.end()) return nullptr;
+  const std::size_t index = std::strtoul(name.data() + dot + 1, nullptr, 10);
+  if (index >= 1 && index <= array->second.values.size()) return &array->second.values[index - 1];
+  throw InputError(fmt::format("{}: '{}' is too short", array->second.origin, array->first));
+}
+
+}  // namespace
+
+class Density::Evaluator final : public Workspace, DeclaredScale, Faults {
+ public:
+  explicit Evaluator(const Density& density)
+      : variables_(density.box_.variables),
+        names_(density.names_),
+        log_density_(density.log_density_),
+        gradient_(density.gradient_),
+        batch_(density.batch_),
+        has_bounds_(!std::ranges::all_of(variables_, is_unbounded)),
+        values_(variables_.size()),
+        maps_(variables_.size()) {}
+
+  double log_density(Values point) override {
+    const double log_jacobian = place(point);
+    if (log_jacobian == -infinity) return -infinity;
+    const Values x = has_bounds_ ? values_ : point;
+    return log_jacobian + checked(x, [&] { return log_density_(x); });
+  }
+
+  double log_density_gradient(Values point, MutableValues gradient) override {
+    const double log_jacobian = place(point);
+    std::ranges::fill(gradient, 0.0);
+    if (log_jacobian == -infinity) return -infinity;
+    const Values x = has_bounds_ ? values_ : point;
+    const double value = checked(x, [&] { return gradient_(x, gradient); });
+    for (std::size_t i = 0; has_bounds_ && i < gradient.size(); ++i) {
+      gradient[i] = gradient[i] * maps_[i].slope + maps_[i].log_jacobian_slope;
+    }
+    return log_jacobian + value;
+  }
+
+  void log_densities(Values points, MutableValues results) override {
+    if (!batch_) return Workspace::log_densities(points, results);
+    const std::size_t dimension = variables_.size();
+    batch_points_.clear();
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Values point = points.subspan(i * dimension, dimension);
+      results[i] = place(point);
+      const Values x = has_bounds_ ? values_ : point;
+      if (results[i] != -infinity) batch_points_.insert(batch_points_.end(), x.begin(), x.end());
+    }
+    batch_results_.resize(batch_points_.size() / dimension);
+    try {
+      if (!batch_results_.empty()) batch_(batch_points_, batch_results_);
+    } catch (...) {
+      samplers::rethrow_from_user("the batch log density");
+    }
+    for (std::size_t i = 0, k = 0; i < results.size(); ++i) {
+      if (results[i] == -infinity) continue;
+      const Values x = Values(batch_points_).subspan(k * dimension, dimension);
+      results[i] += checked(x, [&] { return batch_results_[k++]; });
+    }
+  }
+
+  void write_draw(Values point, Rng& /*rng*/, MutableValues draw) override {
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      draw[i] = has_bounds_ ? numerics::to_declared(variables_[i], point[i]).value : point[i];
+    }
+  }
+
+  DeclaredScale& declared_scale() override { return *this; }
+  Faults& faults() override { return *this; }
+
+  void review_faults(Values draw) override {
+    for (const std::vector<double>& x : std::exchange(excused_, {})) {
+      std::vector<double> point(x.size());
+      to_unconstrained(x, point);
+      const auto height = [&](Values at) {
+        excused_.clear();
+        const double value = log_density(at);
+        return excused_.empty() ? value : std::numeric_limits<double>::quiet_NaN();
+      };
+      if (samplers::cuts_off_mass(height, draw, point) &&
+          samplers::fault_has_width(
+              [&](Values at) { return !(*direct_log_density(at) < infinity); }, x, variables_)) {
+        refuse(x, std::numeric_limits<double>::quiet_NaN());
+      }
+    }
+    excused_.clear();
+  }
+
+  std::string explain(Values point) override {
+    const bool is_zero = log_density(point) == -infinity;
+    to_declared(point, values_);
+    return fmt::format("{} at {}", is_zero ? "the density is zero" : "the gradient is not finite",
+                       samplers::describe_point(names_, values_));
+  }
+
+  double to_declared(Values point, MutableValues parameters) override {
+    double log_jacobian = 0;
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      maps_[i] = numerics::to_declared(variables_[i], point[i]);
+      parameters[i] = maps_[i].value;
+      log_jacobian += maps_[i].log_jacobian;
+    }
+    return log_jacobian;
+  }
+
+  bool to_unconstrained(Values parameters, MutableValues point) override {
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      if (!numerics::is_inside(variables_[i], parameters[i])) return false;
+      point[i] = numerics::to_unconstrained(variables_[i], parameters[i]);
+    }
+    return true;
+  }
+
+  std::optional<double> direct_log_density(Values x) override {
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      if (!numerics::is_inside(variables_[i], x[i])) return -infinity;
+    }
+    return checked(x, [&] { return log_density_(x); }, std::numeric_limits<double>::quiet_NaN());
+  }
+
+ private:
+  // Returns the log Jacobian, or minus infinity if rounding or overflow has reached a bound. Only
+  // with bounds does it need to fill `values_`.
+  double place(Values point) {
+    const double log_jacobian = has_bounds_ ? to_declared(point, values_) : 0;
+    const Values x = has_bounds_ ? values_ : point;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      if (!numerics::is_inside(variables_[i], x[i])) return -infinity;
+    }
+    return log_jacobian;
+  }
+
+  template <class Function>
+  double checked(Values x, Function function, double if_undefined = -infinity) {
+    double value = 0;
+    try {
+      value = function();
+      if (value < infinity) return value;
+      if (samplers::is_rounding_fault(log_density_, x, variables_)) {
+        if (excused_.size() == most_excused) excused_.erase(excused_.begin());
+        excused_.emplace_back(x.begin(), x.end());
+        return if_undefined;
+      }
+    } catch (...) {
+      samplers::rethrow_from_user(
+          fmt::format("at {}, the log density", samplers::describe_point(names_, x)));
+    }
+    refuse(x, value);
+  }
+
+  [[noreturn, gnu::cold]] void refuse(Values x, double value) const {
+    throw InputError(fmt::format(
+        "the log density is {} at {}. Give bounds that leave out such points, or make it minus "
+        "infinity where the density is zero.",
+        std::isnan(value) ? "NaN" : "infinite", samplers::describe_point(names_, x)));
+  }
+
+  std::span<const Variable> variables_;
+  const std::vector<std::string>& names_;
+  LogDensity log_density_;
+  Gradient gradient_;
+  Batch batch_;
+  bool has_bounds_;
+  std::vector<double> values_, batch_points_, batch_results_;
+  std::vector<numerics::Declared> maps_;
+  // The latest faults that were put down to rounding, on the declared scale.
+  std::vector<std::vector<double>> excused_;
+};
+
+Density::Density(std::vector<Variable> variables, LogDensity log_density)
+    : box_{std::move(variables)}, log_density_(std::move(log_density)) {
+  if (box_.variables.empty()) throw InputError("a density needs at least one variable");
+  if (!log_density_) throw InputError("a density needs a log density function");
+  for (const Variable& variable : box_.variables) {
+    if (!(variable.lower < variable.upper)) {
+      throw InputError(fmt::format("the bounds of '{}' leave no room: {} is not below {}",
+                                   variable.name, variable.lower, variable.upper));
+    }
+    names_.push_back(variable.name);
+  }
+  samplers::check_column_names(names_);
+}
+
+Density& Density::with_gradient(Gradient gradient) {
+  gradient_ = std::move(gradient);
+  return *this;
+}
+
+Density& Density::with_batch(Batch batch) {
+  batch_ = std::move(batch);
+  return *this;
+}
+
+Density& Density::with_landmarks(std::vector<double> landmarks) {
+  box_.landmarks = std::move(landmarks);
+  return *this;
+}
+
+std::unique_ptr<Workspace> Density::workspace() const { return std::make_unique<Evaluator>(*this); }
+
+void Density::unconstrain(const Data& values, MutableValues point) const {
+  bool is_used = values.empty();
+  for (std::size_t i = 0; i < box_.variables.size(); ++i) {
+    const Variable& variable = box_.variables[i];
+    const double* value = find_value(values, variable.name);
+    if (value == nullptr) continue;
+    if (!numerics::is_inside(variable, *value)) {
+      throw InputError(
+          fmt::format("the initial value of '{}' is {}, which is not between {} and {}",
+                      variable.name, *value, variable.lower, variable.upper));
+    }
+    point[i] = numerics::to_unconstrained(variable, *value);
+    is_used = true;
+  }
+  if (!is_used) {
+    throw InputError(fmt::format("an initial value is given for '{}', which is not a variable",
+                                 values.begin()->first));
+  }
+}
+
+std::vector<Variable> vector_of(std::size_t count, const Variable& variable) {
+  std::vector<Variable> variables(count, variable);
+  for (std::size_t i = 0; i < count; ++i) variables[i].name += fmt::format(".{}", i + 1);
+  return variables;
+}
+
+}  // namespace mixwell

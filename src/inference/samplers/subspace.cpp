@@ -1,0 +1,92 @@
+#include "inference/samplers/subspace.hpp"
+
+#include <stdexcept>
+
+namespace mixwell::samplers {
+namespace {
+
+class Subspace final : public Kernel, public Workspace {
+ public:
+  Subspace(Workspace& whole, std::vector<std::size_t> coordinates,
+           const std::function<std::unique_ptr<Kernel>(Workspace&)>& make)
+      : whole_(whole),
+        coordinates_(std::move(coordinates)),
+        part_{.position = std::vector<double>(coordinates_.size())},
+        inner_(make(*this)) {}
+
+  void refresh(const State& state) override {
+    point_ = state.position;
+    gather(point_, part_.position);
+    part_.log_density = state.log_density;
+    inner_->refresh(part_);
+  }
+
+  void step(State& state, Rng& rng) override { move(*inner_, state, rng); }
+  void persist(Archive& archive) override { archive(point_, part_, *inner_); }
+
+  void report(MutableValues statistics) const override { inner_->report(statistics); }
+  [[nodiscard]] std::vector<std::string> adaptation() const override {
+    return inner_->adaptation();
+  }
+
+  std::unique_ptr<Tuner> tuner(std::size_t steps) override {
+    struct Inner final : Tuner {
+      Inner(Subspace& owner, std::size_t steps) : owner(owner), tuner(owner.inner_->tuner(steps)) {}
+      void step(State& state, Rng& rng) override { owner.move(*tuner, state, rng); }
+      void persist(Archive& archive) override { archive(*tuner); }
+
+      Subspace& owner;
+      std::unique_ptr<Tuner> tuner;
+    };
+    return std::make_unique<Inner>(*this, steps);
+  }
+
+  double log_density(Values part) override {
+    scatter(part, point_);
+    return whole_.log_density(point_);
+  }
+
+  double log_density_gradient(Values part, MutableValues gradient) override {
+    scatter(part, point_);
+    gradient_.resize(point_.size());
+    const double log_density = whole_.log_density_gradient(point_, gradient_);
+    gather(gradient_, gradient);
+    return log_density;
+  }
+
+  void write_draw(Values /*part*/, Rng& /*rng*/, MutableValues /*draw*/) override {
+    throw std::logic_error("part of a point makes no draw");
+  }
+
+ private:
+  template <class Stepper>
+  void move(Stepper& stepper, State& state, Rng& rng) {
+    stepper.step(part_, rng);
+    scatter(part_.position, state.position);
+    state.log_density = part_.log_density;
+  }
+
+  void gather(Values whole, MutableValues part) const {
+    for (std::size_t i = 0; i < part.size(); ++i) part[i] = whole[coordinates_[i]];
+  }
+
+  void scatter(Values part, MutableValues whole) const {
+    for (std::size_t i = 0; i < part.size(); ++i) whole[coordinates_[i]] = part[i];
+  }
+
+  Workspace& whole_;
+  std::vector<std::size_t> coordinates_;
+  std::vector<double> point_, gradient_;
+  State part_;
+  std::unique_ptr<Kernel> inner_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> on_coordinates(
+    Workspace& workspace, std::vector<std::size_t> coordinates,
+    const std::function<std::unique_ptr<Kernel>(Workspace&)>& make) {
+  return std::make_unique<Subspace>(workspace, std::move(coordinates), make);
+}
+
+}  // namespace mixwell::samplers

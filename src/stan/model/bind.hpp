@@ -1,0 +1,34 @@
+#pragma once
+
+#include "compiler/lang/program.hpp"
+#include "stan/tables/sheet.hpp"
+
+namespace mixwell::model {
+
+// What can be settled only when all shards are seen together.
+struct OpenQuestions {
+  // For each size that is to be inferred from codes: those that occur. The data have the largest.
+  std::map<std::string, std::vector<double>> codes{};
+  // By column, where it made a difference and the user has not said which.
+  std::map<std::string, char> decimal_marks{};
+  // What the common sources give as a number of rows.
+  std::map<std::string, double> stated_rows{};
+  // A last row may then be the sum of rows in other shards.
+  bool is_piece = false;
+};
+
+struct Shard {
+  Data data{};
+  // The arrays that came from its own sources.
+  NameSet cut{};
+  OpenQuestions open{};
+  tables::Notes notes{};
+};
+
+// As bind_data, from both sets of sources. Those in common say how files are read.
+Shard bind_shard(const lang::Program& program, const DataSources& common, DataSources own);
+
+// The largest value, if every one from 1 to it occurs.
+std::optional<std::size_t> count_of_codes(const std::vector<double>& values);
+
+}  // namespace mixwell::model

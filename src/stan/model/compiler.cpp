@@ -1,0 +1,109 @@
+#include "stan/model/compiler.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/machine.hpp"
+#include "base/pages.hpp"
+#include "compiler/autodiff/reverse.hpp"
+#include "compiler/ir/usage.hpp"
+#include "compiler/jit/jit.hpp"
+#include "compiler/passes/split_loops.hpp"
+#include "mixwell/error.hpp"
+
+namespace mixwell::model {
+namespace {
+
+bool lists(const std::vector<std::string>& names, std::string_view name) {
+  return std::any_of(names.begin(), names.end(),
+                     [&](const std::string& listed) { return listed == name || listed == "all"; });
+}
+
+bool has_large_table(const ir::Function& function) {
+  return std::ranges::any_of(function.in(ir::root), [&](ir::Id id) {
+    return function[id].op == ir::Op::Table &&
+           std::cmp_greater(*function.buffer_size(id), base::large_size);
+  });
+}
+
+int lanes_for(const CompileOptions& options) {
+  return options.lanes > 0 ? options.lanes : base::processor().lanes;
+}
+
+}  // namespace
+
+double gradient_cost(const ir::Function& density) {
+  return values_for_each_gradient * ir::expected_cost(density, ir::root);
+}
+
+Compiler::Compiler(CompileOptions options) : options_(std::move(options)) {
+  std::set<std::string_view> known{
+      "all", "lower", "differentiate", "split_loops", "keep_small_loops", "finish"};
+  for (const auto list : {passes::before_differentiation(), passes::after_differentiation()}) {
+    for (const passes::Pass& pass : list) known.insert(pass.name);
+  }
+  for (const auto* names : {&options_.disabled_passes, &options_.print_after}) {
+    for (const std::string& name : *names) {
+      if (known.contains(name)) continue;
+      throw InputError(
+          fmt::format("there is no pass named '{}'; choose from {}", name, fmt::join(known, ", ")));
+    }
+  }
+}
+
+void Compiler::inspect(const ir::Function& function, std::string_view stage) const {
+  if (lists(options_.print_after, stage)) {
+    fmt::print(stderr, "// after {}\n{}\n", stage, ir::to_string(function));
+  }
+  ir::verify(function, stage);
+}
+
+ir::Function Compiler::run(std::span<const passes::Pass> list, ir::Function function,
+                           bool is_density) const {
+  const passes::Context context{lanes_for(options_), is_density};
+  const bool is_large = has_large_table(function);
+  for (const passes::Pass& pass : list) {
+    if (lists(options_.disabled_passes, pass.name)) continue;
+    function = pass.run(function, context);
+    inspect(function, pass.name);
+    // A pass may free several words for each row, which the allocator would keep.
+    if (is_large) mixwell::base::trim_heap();
+  }
+  return function;
+}
+
+ir::Function Compiler::optimise(ir::Function function, bool is_density) const {
+  inspect(function, "lower");
+  return run(passes::before_differentiation(), std::move(function), is_density);
+}
+
+ir::Function Compiler::differentiate(const ir::Function& optimised) const {
+  ir::Function gradient = autodiff::differentiate(optimised);
+  inspect(gradient, "differentiate");
+  return gradient;
+}
+
+std::unique_ptr<ir::Executable> Compiler::finish(ir::Function optimised, bool is_density) const {
+  ir::Function function = run(passes::after_differentiation(), std::move(optimised), is_density);
+  // A draw keeps what was written before a check failed, which must not depend on threads.
+  if (is_density && !lists(options_.disabled_passes, "split_loops")) {
+    passes::split_loops(function, lanes_for(options_),
+                        !lists(options_.disabled_passes, "keep_small_loops"));
+    inspect(function, "split_loops");
+  }
+  inspect(function, "finish");
+  return options_.interpret ? ir::interpret(std::move(function)) : jit::compile(function);
+}
+
+std::unique_ptr<ir::Executable> Compiler::compile(ir::Function function) const {
+  return finish(optimise(std::move(function), false), false);
+}
+
+std::unique_ptr<ir::Executable> Compiler::compile_gradient(ir::Function function) const {
+  return finish(differentiate(optimise(std::move(function), true)));
+}
+
+}  // namespace mixwell::model

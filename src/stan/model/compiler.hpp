@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "compiler/lower/lowering.hpp"
+#include "compiler/passes/pipeline.hpp"
+#include "mixwell/stan.hpp"
+
+namespace mixwell::model {
+
+// A gradient takes about as long as this many values.
+constexpr double values_for_each_gradient = 3;
+double gradient_cost(const ir::Function& density);
+
+// Takes lowered functions through the passes, differentiation and code generation.
+class Compiler : public lower::Backend {
+ public:
+  // Throws InputError for the name of a pass that does not exist.
+  explicit Compiler(CompileOptions options);
+
+  [[nodiscard]] const CompileOptions& options() const { return options_; }
+
+  [[nodiscard]] std::unique_ptr<ir::Executable> compile(ir::Function function) const override;
+  [[nodiscard]] std::unique_ptr<ir::Executable> compile_gradient(
+      ir::Function function) const override;
+
+  // The same in steps, for a density whose value and gradient share their optimisation.
+  [[nodiscard]] ir::Function optimise(ir::Function function, bool is_density) const;
+  [[nodiscard]] ir::Function differentiate(const ir::Function& optimised) const;
+  [[nodiscard]] std::unique_ptr<ir::Executable> finish(ir::Function optimised,
+                                                       bool is_density = true) const;
+
+ private:
+  ir::Function run(std::span<const passes::Pass> list, ir::Function function,
+                   bool is_density) const;
+  void inspect(const ir::Function& function, std::string_view stage) const;
+
+  CompileOptions options_;
+};
+
+}  // namespace mixwell::model

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/lang/program.hpp"
+#include "mixwell/stan.hpp"
+
+namespace mixwell::model {
+
+// Throws InputError.
+lang::Program checked(const StanSource& source, const std::vector<std::string>& missing = {});
+
+// These take only what `compile` or `derive` made.
+const lang::Program& program_of(const StanModel& model);
+std::vector<std::string> coordinate_names(const StanModel& model);
+
+struct Derivation {
+  bool jacobian = true;
+  // Saves compiling code that runs only a few times.
+  bool interpret = false;
+};
+
+// A model of a rewritten program, which shares the data and the transformed data of `model`.
+std::unique_ptr<StanModel> derive(const StanModel& model, lang::Program program,
+                                  const Derivation& derivation = {});
+
+}  // namespace mixwell::model

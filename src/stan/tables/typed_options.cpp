@@ -1,0 +1,81 @@
+#include "stan/tables/typed_options.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "io/json_output.hpp"
+#include "mixwell/error.hpp"
+#include "stan/tables/cells.hpp"
+#include "stan/tables/records.hpp"
+
+namespace mixwell::tables {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+// "a,b" or, with a comma in an item, "a,\"b, c\"".
+Texts items_of(std::string_view option, std::string_view list) {
+  Records records(list, ',');
+  records.advance();
+  if (records.is_malformed())
+    throw InputError(fmt::format("{}: a quotation mark is out of place in {}", option, list));
+  Texts items;
+  for (std::size_t i = 0; i < records.width(); ++i) items.push_back(tidied(records.cells()[i]));
+  return items;
+}
+
+// Of "NAME=VALUE".
+std::pair<std::string, std::string> sides_of(std::string_view text) {
+  const std::size_t sign = std::min(text.find('='), text.size());
+  return {std::string(base::trim(text.substr(0, sign))),
+          std::string(base::trim(text.substr(std::min(sign + 1, text.size()))))};
+}
+
+NameLists lists_of(std::string_view option, const Texts& texts) {
+  NameLists lists;
+  for (const std::string& text : texts) {
+    const auto [name, list] = sides_of(text);
+    if (lists.emplace(name, items_of(option, list)).second) continue;
+    throw InputError(fmt::format("{} is given twice for {}", option, name));
+  }
+  return lists;
+}
+
+Data values_of(const Texts& texts, const NameSet& may_be_missing) {
+  Texts members;
+  for (const std::string& text : texts) {
+    const auto [name, value] = sides_of(text);
+    const std::string& member =
+        members.emplace_back(fmt::format("{}: {}", io::json_string(name), value));
+    try {
+      if (parse_json_data('{' + member + '}', "--set", may_be_missing).empty())
+        throw InputError("");
+    } catch (const InputError&) {
+      throw InputError(fmt::format(
+          "--set needs a name and a value as JSON writes it, such as K=3 or 'w=[0.5, 1]', not '{}'",
+          text));
+    }
+  }
+  return parse_json_data(fmt::format("{{{}}}", fmt::join(members, ",")), "--set", may_be_missing);
+}
+
+}  // namespace
+
+DataSources typed_sources(const Texts& files, std::map<std::string, Texts> options) {
+  DataSources sources{.files = {files.begin(), files.end()},
+                      .columns = lists_of("--columns", options["columns"]),
+                      .levels = lists_of("--levels", options["levels"])};
+  for (const std::string& list : options["missing"]) {
+    for (const std::string& name : items_of("--missing", list)) sources.may_be_missing.insert(name);
+  }
+  sources.values = values_of(options["set"], sources.may_be_missing);
+  const std::string decimal = options["decimal"].empty() ? "" : options["decimal"][0];
+  if (decimal == "point" || decimal == "comma") {
+    sources.decimal_mark = decimal == "point" ? '.' : ',';
+  } else if (!decimal.empty()) {
+    throw InputError(fmt::format("--decimal is point or comma, not '{}'", decimal));
+  }
+  return sources;
+}
+
+}  // namespace mixwell::tables
