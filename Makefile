@@ -2,6 +2,7 @@
 # make demo                     fits an example
 # make test                     builds and runs the tests
 # make calibrate                checks the default sampler on 1,000 simulated data sets for each model
+# make honesty                  runs 2,000 hostile targets with exact answers; HONESTY=--help
 # make sanitize                 runs the C++ tests under ASan and UBSan, and the core's under TSan
 # make fuzz FUZZ_SECONDS=600    fuzzes each parser for that long
 # make test-brms REAL_CMDSTAN=DIR  tests the CmdStan stand-in with R, cmdstanr and brms
@@ -66,6 +67,10 @@ test: configure-python
 calibrate: configure
 	$(BUILD) --target calibration_tests
 	MIXWELL_REPLICATIONS=$(or $(REPLICATIONS),1000) build/calibration_tests
+
+.PHONY: honesty
+honesty: mixwell
+	python3 -m bench.honesty --jobs $(JOBS) $(HONESTY)
 
 .PHONY: sanitize fuzz sanitizer-packages
 sanitizer-packages:
