@@ -4,6 +4,7 @@
 
 #include "bindings.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {
@@ -32,6 +33,18 @@ void raise(const char* name, const std::exception& error) {
   cause->restore();
 }
 
+std::string as_keyword(const Mention& mention) {
+  const std::string name(mention.name);
+  const std::string values = as_literals(mention.values);
+  if (mention.is_command) return "mixwell." + name + '(' + values + ')';
+  if (name == "max_rows") return "summary()";
+  if (mention.variable.empty()) return values.empty() ? name : name + '=' + values;
+  const std::string dict = "{\"" + std::string(mention.variable) +
+                           "\": " + (mention.values.size() == 1 ? values : '(' + values + ')') +
+                           '}';
+  return name == "set" ? "a dict in the data, " + dict : name + '=' + dict;
+}
+
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
@@ -53,6 +66,7 @@ NB_MODULE(_core, module) {
   using namespace mixwell::python;
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  mixwell::set_spelling(as_keyword);
   mixwell::redirect_print(queue_print);
   module.attr("version") = MIXWELL_VERSION;
   module.def("bit_generator", bit_generator);

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import _core
 from ._data import as_reals
-from ._errors import InputError, respell
+from ._errors import InputError
 from ._targets import Model, recorded_target
 
 TYPE_CHECKING = False
@@ -48,19 +48,19 @@ class Result:
     @property
     def problems(self) -> list[str]:
         """Reasons not to trust it, in sentences."""
-        return [respell(problem) for problem in self._record.get("problems", ())]
+        return list(self._record.get("problems", ()))
 
     @property
     def cautions(self) -> list[str]:
         """Things to know about a result that can be used."""
-        return [respell(caution) for caution in self._record.get("cautions", ())]
+        return list(self._record.get("cautions", ()))
 
     @property
     def trusted(self) -> bool:
         return not self.problems
 
     def __repr__(self) -> str:
-        return respell(self._record["text"]).rstrip()
+        return str(self._record["text"]).rstrip()
 
 
 class Draws(Result):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from . import _core
 from ._draws import Draws, numbers
-from ._errors import respell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ class Fit(Draws):
         self.thin: int = record["thin"]
         self.ending: str = record["ending"]
         """"converged", "counted" (for a fixed number of draws), "gave_up" or "interrupted"."""
-        self.notes = [respell(note) for note in record["notes"]]
+        self.notes: list[str] = list(record["notes"])
         """What the run decided or found on its way, in sentences."""
         self.figures: dict[str, float] = record["figures"]
         """What the method measured: "gradients", "acceptance_rate", "log_evidence" and so on."""
@@ -69,7 +68,7 @@ class Fit(Draws):
 
     def __repr__(self) -> str:
         parts = (self._record[part] for part in ("description", "table", "verdict"))
-        return respell("\n".join(parts)).rstrip()
+        return "\n".join(parts).rstrip()
 
     def _repr_html_(self) -> str:
         from html import escape
@@ -78,7 +77,7 @@ class Fit(Draws):
             return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
         def words(text: str) -> str:
-            return f'<p style="white-space: pre-wrap">{escape(respell(text).strip())}</p>'
+            return f'<p style="white-space: pre-wrap">{escape(text.strip())}</p>'
 
         header = ["", *self._summaries()["figures"]]
         rows = self._record["cells"]

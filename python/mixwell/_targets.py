@@ -8,7 +8,7 @@ import sys
 
 from . import _core
 from ._data import as_reals, data_options, is_path, listed, values_of
-from ._errors import InputError, respell, warn
+from ._errors import InputError, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -238,7 +238,7 @@ class Model(Target):
         super().__init__(handle, os.path.splitext(os.path.basename(found["path"]))[0])
         self.code: str = found["code"]
         self.seed: int = found["seed"]
-        self.notes = [respell(note) for note in found["notes"]]
+        self.notes: list[str] = list(found["notes"])
         """What was decided in reading the data, in sentences."""
         self._source = found
         for warning in found["warnings"]:

@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "io/draw_files.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell::io {
 namespace {
@@ -19,8 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 [[noreturn]] void refuse(const fs::path& folder, std::string_view reason) {
-  throw InputError(
-      fmt::format("{}: {}; name another folder with --output", folder.string(), reason));
+  throw InputError(fmt::format("{}: {}; name another folder with {}", folder.string(), reason,
+                               spell::option("output")));
 }
 
 // False if the folder was there already.
@@ -76,10 +77,10 @@ OutputFolder::OutputFolder(fs::path path, bool overwrite)
   if (!is_taken && (overwrite || result_files(path_).empty())) return;
   close(lock_);
   if (is_taken) throw InputError(path_.string() + ": another run is writing to this folder");
-  refuse(path_, exists(path_ / run_files::record)
-                    ? "this folder holds earlier draws, which `mixwell resume` would add to and "
-                      "--overwrite would replace"
-                    : "this folder holds earlier draws, which --overwrite would replace");
+  const std::string or_resume =
+      exists(path_ / run_files::record) ? spell::command("resume") + " would add to and " : "";
+  refuse(path_, fmt::format("this folder holds earlier draws, which {}{} would replace", or_resume,
+                            spell::option("overwrite")));
 }
 
 OutputFolder::~OutputFolder() {

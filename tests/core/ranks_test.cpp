@@ -189,7 +189,7 @@ TEST(Ranks, MustAllBeGivenTheSameRun) {
       3, "rank 2 has another target, other data or other options", [](Communicator& job) {
         sample(gamma_normal(), {.communicator = &job, .draws = job.rank() < 2 ? 10 : 20});
       });
-  expect_refusal(2, "on rank 1: --chains must be", [](Communicator& job) {
+  expect_refusal(2, "on rank 1: `chains` must be", [](Communicator& job) {
     sample(gamma_normal(), {.chains = 1 - job.rank(), .communicator = &job});
   });
   for (const std::size_t chains : {1, 2}) {

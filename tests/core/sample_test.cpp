@@ -250,7 +250,7 @@ TEST(Modes, RealOnesAreReportedAndNegligibleOnesLeft) {
   const Fit apart = sample(two_bumps(2, -9, 9), options);
   EXPECT_EQ(apart.ending, Ending::gave_up);
   EXPECT_LT(apart.draws.rows(0), 32'000);
-  EXPECT_TRUE(mentions(apart.report(), "--method tempering"));
+  EXPECT_TRUE(mentions(apart.report(), "`Method::tempering`"));
 
   const Fit rescued = sample(two_bumps(2, -9, 9, -30), options);
   EXPECT_EQ(rescued.ending, Ending::converged);
@@ -340,7 +340,7 @@ TEST(Errors, NameTheMethodsThatWouldWork) {
       message_of([&] { sample(plain, {.method = gibbs, .proposal = lognormal_proposal()}); }),
       "would work: hastings, metropolis"));
   EXPECT_TRUE(mentions(message_of([] { method_named("gibs"); }), "gibbs"));
-  EXPECT_TRUE(mentions(message_of([&] { sample(plain, {.chains = 0}); }), "--chains"));
+  EXPECT_TRUE(mentions(message_of([&] { sample(plain, {.chains = 0}); }), "`chains`"));
   EXPECT_TRUE(
       mentions(message_of([&] { sample(plain, {.draws = std::size_t{1} << 62}); }), "memory"));
 }

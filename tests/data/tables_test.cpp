@@ -319,7 +319,7 @@ TEST_F(Tables, CombinesSources) {
   EXPECT_EQ(data["M"].values, Numbers{1});
   EXPECT_NO_THROW(compile({.text = program}, data));
   sources.values.clear();
-  EXPECT_TRUE(mentions(error(program, files, sources), "--set s=VALUE"));
+  EXPECT_TRUE(mentions(error(program, files, sources), R"(`values["s"] = {...}`)"));
   EXPECT_EQ(bind(program, {"n,x,s\n5,1,0.5\n6,2,\n", "x\n7\n"}, sources)["s"].values, Numbers{0.5});
   EXPECT_TRUE(
       mentions(error(program, {"n,x,s\n5,1,1\n6,2,2\n", "x\n7\n"}, sources), "row 3, column 's'"));

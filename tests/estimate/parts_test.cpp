@@ -66,7 +66,7 @@ TEST(Likelihood, RefusesWhatIsAmbiguous) {
   refuses(location, "mu ~ normal(mean(y), 9); y ~ normal(mu, s);", "uses observed data");
   refuses(location, "target += -dot_self(y - mu) / s^2 / 2; target += -4 * log(s);",
           "may be a prior");
-  refuses(location, "y ~ normal(mu, s); target += -scale * abs(mu);", "--observed");
+  refuses(location, "y ~ normal(mu, s); target += -scale * abs(mu);", "`observed");
   refuses(location, "mu ~ normal(0, 1);", "no statement has observed data");
   const auto lasso = small_model(location, "y ~ normal(mu, s); target += -scale * abs(mu);");
   EXPECT_NEAR(log_densities(*without_priors(*lasso, {"y"}), candidate)[0], normal_likelihood(2, 3),

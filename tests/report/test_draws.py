@@ -182,7 +182,7 @@ def test_ten_thousand_parameters(report, write_chains, tmp_path):
     assert page.marks("#intervals .speck") == 10_000
     page.search("7777 9998 9999 last")
     assert page.texts("#gallery h3") == ["theta[7777]", "theta[9998]", "last"]
-    assert "--plot 'theta[9999]'" in page.texts("#gallery p")[0]
+    assert "--plot NAME, where NAME is, for example, 'theta[9999]'" in page.texts("#gallery p")[0]
 
 
 def test_an_interval_stands_at_its_own_element(report, write_chains, tmp_path):

@@ -74,7 +74,7 @@ TEST(Shards, AMistakeInAPieceNamesItsRowInTheFile) {
   for (int row = 1; row <= 20; ++row) summed += fmt::format("{},a\n", row);
   EXPECT_TRUE(mentions(refusal(summed + "210,a\n", 3), "the sum of y"));
   EXPECT_TRUE(mentions(refusal("y\tsite\n1,55\ta\n2,25\ta\n3,15\ta\n1.250\ta\n2.375\ta\n", 2),
-                       "--decimal"));
+                       "decimal_mark"));
   EXPECT_TRUE(mentions(refusal("y,site\n1,a\n", 3), "too few rows"));
   EXPECT_TRUE(mentions(refusal(R"({"y": [1], "site": [1]})", 2), "only a table"));
 }

@@ -1,15 +1,24 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
 namespace mixwell::cli {
 
 enum class Exit : std::uint8_t { done = 0, failed = 1, bad_input = 2, not_converged = 3 };
+
+// "--max-draws", for "max_draws".
+inline std::string flag_for(std::string_view name) {
+  std::string flag = "--" + std::string(name);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
 
 // Commands describe their options as data, so that only main.cpp compiles the option parser.
 struct Option {

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <csignal>
 #include <cstdio>
+#include <map>
 #include <new>
 #include <type_traits>
 
@@ -14,6 +15,7 @@
 #include "compiler/lang/diagnostics.hpp"
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -117,6 +119,21 @@ Exit run(int argc, char** argv) {
   return Exit::bad_input;
 }
 
+std::string as_flag(const Mention& mention) {
+  static const std::map<std::string_view, std::string_view> renamed{
+      {"decimal_mark", "--decimal"},
+      {"init_radius", "--init"},
+      {"max_rows", "`mixwell summary --all`"},
+      {"path", "--output"}};
+  auto [name, is_command, variable, values] = mention;
+  if (is_command) return fmt::format("`mixwell {}{}`", name, values.empty() ? "" : ' ' + values[0]);
+  std::string text = renamed.contains(name) ? std::string(renamed.at(name)) : flag_for(name);
+  if (name == "decimal_mark" && !values.empty()) values[0] = values[0] == "." ? "point" : "comma";
+  if (!variable.empty()) text += fmt::format(" {}", variable);
+  if (values.empty()) return text;
+  return fmt::format("{}{}{}", text, variable.empty() ? ' ' : '=', fmt::join(values, ","));
+}
+
 int complain(const char* message, Exit status) {
   std::fprintf(stderr, "%s\n", message);
   return static_cast<int>(status);
@@ -126,14 +143,19 @@ int complain(const char* message, Exit status) {
 }  // namespace mixwell::cli
 
 int main(int argc, char** argv) {
+  using mixwell::cli::as_flag;
   using mixwell::cli::complain;
   using mixwell::cli::Exit;
   // A limit on file size is then an error with a message, as a full disk is.
   std::signal(SIGXFSZ, SIG_IGN);
   // These arguments have CmdStan's grammar.
   if (argc > 1 && argv[1] == mixwell::cmdstan::tool_command) {
+    mixwell::set_spelling([](const mixwell::Mention& mention) {
+      return mixwell::cmdstan::argument_for(mention.name).value_or(as_flag(mention));
+    });
     return mixwell::cmdstan::run_tool({argv + 2, argv + argc});
   }
+  mixwell::set_spelling(as_flag);
   try {
     const Exit status = mixwell::cli::run(argc, argv);
     if (std::fflush(stdout) != 0) return complain("the output could not be written", Exit::failed);

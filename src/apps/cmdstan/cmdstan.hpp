@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ using Words = std::vector<std::string>;
 
 // Throws InputError if the folder holds anything but an earlier stand-in.
 void write_folder(const std::filesystem::path& folder);
+
+// The name that CmdStan's clients have for an option of the library, if they have one.
+std::optional<std::string> argument_for(std::string_view option);
 
 // `words` are the tool's name and its arguments. Reports any error, and returns the exit status.
 int run_tool(const Words& words);

@@ -129,7 +129,7 @@ void run_variational(const Job& job) {
             [](double target, double own, std::size_t) { return std::vector{0.0, target, own}; });
   output.file.flush();
   if (!found.has_converged) fmt::print("The algorithm may not have converged.\n");
-  fmt::print("ELBO = {:g}\n{}COMPLETED.\n", found.elbo, in_cmdstan_terms(found.verdict()));
+  fmt::print("ELBO = {:g}\n{}COMPLETED.\n", found.elbo, found.verdict());
 }
 
 void run_pathfinder(const Job& job) {
@@ -163,7 +163,7 @@ void run_pathfinder(const Job& job) {
   file.add_comments({"", fmt::format("Elapsed Time: {:.6f} seconds (Pathfinders)", seconds),
                      fmt::format("              {:.6f} seconds (Total)", seconds), ""});
   file.flush();
-  fmt::print("{}", in_cmdstan_terms(found.verdict()));
+  fmt::print("{}", found.verdict());
 }
 
 void run_laplace(const Job& job) {
@@ -179,7 +179,7 @@ void run_laplace(const Job& job) {
             [](double target, double own, std::size_t) { return std::vector{target, own}; });
   file.flush();
   // Without the Jacobian, the verdict would be on a density that is not the posterior.
-  if (job.arguments.flag("jacobian")) fmt::print("{}", in_cmdstan_terms(found.verdict()));
+  if (job.arguments.flag("jacobian")) fmt::print("{}", found.verdict());
 }
 
 }  // namespace mixwell::cmdstan

@@ -251,7 +251,7 @@ Words Job::columns_after(Words leading) const {
 
 void tell(const Words& sentences) {
   for (const std::string& sentence : sentences) {
-    if (!sentence.empty()) fmt::print("{}", io::bullet(in_cmdstan_terms(sentence)));
+    if (!sentence.empty()) fmt::print("{}", io::bullet(sentence));
   }
 }
 

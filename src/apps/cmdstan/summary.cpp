@@ -154,7 +154,7 @@ void run_stansummary(const Words& words) {
 void run_diagnose(const Words& words) {
   const Verdict verdict = read_fit({words.begin(), words.end()}, Keep::summaries).verdict();
   // Scripts look for this last line.
-  fmt::print("{}\nProcessing complete{}.\n", in_cmdstan_terms(format_verdict(verdict)),
+  fmt::print("{}\nProcessing complete{}.\n", format_verdict(verdict),
              verdict.problems.empty() && verdict.cautions.empty() ? ", no problems detected" : "");
 }
 

@@ -32,19 +32,11 @@ bool is_stand_in(const fs::path& folder) {
 
 }  // namespace
 
-std::string in_cmdstan_terms(std::string text) {
-  constexpr auto terms = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"--target-accept", "adapt_delta"},
-       {"--max-depth", "max_treedepth"},
-       {" --init", " init"},
-       {"--resample", "pathfinder"},
-       {"--draws", "num_samples"}});
-  for (const auto& [ours, theirs] : terms) {
-    for (std::size_t at = text.find(ours); at != std::string::npos; at = text.find(ours, at)) {
-      text.replace(at, ours.size(), theirs);
-    }
-  }
-  return text;
+std::optional<std::string> argument_for(std::string_view option) {
+  static const std::map<std::string_view, std::string> arguments{
+      {"target_accept", "adapt_delta"}, {"max_depth", "max_treedepth"}, {"init", "init"},
+      {"init_radius", "init"},          {"resample", "pathfinder"},     {"draws", "num_samples"}};
+  return arguments.contains(option) ? std::optional(arguments.at(option)) : std::nullopt;
 }
 
 std::string environment_variable(const std::string& name) {
@@ -132,7 +124,7 @@ int run_tool(const Words& words) {
   } catch (const std::exception& error) {
     // Clients pass on the lines that begin so, and know no other status.
     std::fflush(stdout);
-    fmt::print(stderr, "Error: {}\n", in_cmdstan_terms(error.what()));
+    fmt::print(stderr, "Error: {}\n", error.what());
     return 1;
   }
 }

@@ -29,9 +29,6 @@ void write_script(const std::filesystem::path& path, std::string_view tool_and_a
 // Throws RunError.
 void write_text(const std::filesystem::path& path, std::string_view text);
 
-// Advice that names options of the command line, with the names that clients give them.
-std::string in_cmdstan_terms(std::string text);
-
 // Empty if it is not set.
 std::string environment_variable(const std::string& name);
 

@@ -9,6 +9,7 @@
 #include "compiler/lang/type_rules.hpp"
 #include "compiler/lang/walk.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell::lang {
 namespace {
@@ -222,8 +223,8 @@ const Variable* data_named(const Program& program, const std::string& name) {
     if (input.declared.variable->name == name) return input.declared.variable;
     names.push_back(input.declared.variable->name);
   }
-  throw InputError(fmt::format("--missing names '{}', which the data block does not declare. {}",
-                               name, suggest(name, names)));
+  throw InputError(fmt::format("{} names '{}', which the data block does not declare. {}",
+                               spell::option("missing"), name, suggest(name, names)));
 }
 
 }  // namespace

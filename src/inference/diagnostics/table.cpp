@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "inference/diagnostics/summary.hpp"
 #include "io/text_table.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell {
 
@@ -110,7 +111,7 @@ std::string format_table(const std::vector<Summary>& summaries, std::size_t max_
   }
   std::string text = align(rows);
   if (const std::size_t hidden = summaries.size() + 1 - rows.size(); hidden > 0) {
-    text += fmt::format("({} more are not shown; see `mixwell summary --all`)\n", hidden);
+    text += fmt::format("({} more are not shown; see {})\n", hidden, spell::option("max_rows"));
   }
   if (!values.empty()) text += "\nLikeliest values:\n" + align(values);
   return text;

@@ -6,6 +6,7 @@
 #include "inference/diagnostics/label_switching.hpp"
 #include "inference/diagnostics/summary.hpp"
 #include "inference/diagnostics/trajectories.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell {
 namespace {
@@ -64,8 +65,8 @@ void judge_agreement(const std::vector<Summary>& summaries, Verdict& verdict) {
           is_narrow ? "differ slightly" : "disagree", list_names(apart), worst, limit,
           worst < hopeless_r_hat
               ? "More draws should settle it."
-              : "The target may have separate modes (try --method tempering), or "
-                "parameters that the data and priors do not pin down."));
+              : "The target may have separate modes (try " + spell::option("method", "tempering") +
+                    "), or parameters that the data and priors do not pin down."));
 }
 
 void judge_precision(const std::vector<Summary>& summaries, double min_ess, Verdict& verdict) {
@@ -122,8 +123,8 @@ void judge_trajectories(const Draws& draws, std::size_t max_depth, Verdict& verd
       count * 100 > rows) {
     verdict.cautions.push_back(
         fmt::format("{} of {} trajectories reached the depth limit of {}, which costs time but "
-                    "causes no bias. See --max-depth.",
-                    count, rows, max_depth));
+                    "causes no bias. See {}.",
+                    count, rows, max_depth, spell::option("max_depth")));
   }
   if (const double e_bfmi = diagnostics::lowest_e_bfmi(draws); e_bfmi < diagnostics::min_e_bfmi) {
     verdict.cautions.push_back(

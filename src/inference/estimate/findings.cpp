@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "io/text_table.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell {
 namespace {
@@ -146,9 +147,8 @@ std::vector<std::string> estimate::findings(const Optimum& optimum, const Search
   if (!found.best.curvature) {
     notes.push_back(
         fmt::format("With {} coordinates the Hessian was left out, so there are no standard errors "
-                    "and no check "
-                    "that the maximum is regular. Raise --max-hessian to have them.",
-                    optimum.point.size()));
+                    "and no check that the maximum is regular. Raise {} to have them.",
+                    optimum.point.size(), spell::option("max_hessian")));
   }
   return notes;
 }

@@ -14,6 +14,7 @@
 #include "inference/samplers/sweep.hpp"
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 #include "numerics/psis.hpp"
 
@@ -210,8 +211,8 @@ void judge(Approximation& result, bool is_resampled) {
         result.proposals, result.effective_draws));
   } else if (!is_resampled && ((k > 0.5 && !are_even) || share < 0.7)) {
     result.cautions.emplace_back(
-        "The approximation is rough, so its spreads and tails may be off. With --resample, "
-        "importance weights correct it.");
+        "The approximation is rough, so its spreads and tails may be off. With " +
+        spell::option("resample") + ", importance weights correct it.");
   } else if (k > 0.5) {
     result.cautions.emplace_back(
         "Pareto k is above 0.5, but the weights are even enough: only the far tails are rough.");
@@ -274,7 +275,7 @@ std::string Approximation::verdict() const {
   std::string text = fmt::format("Pareto k is {:.2f}, and {} weighted draws are worth {:.0f}.\n",
                                  pareto_k, proposals, effective_draws);
   if (!is_trusted()) {
-    text += "Do not trust this approximation; use `mixwell sample`.\n";
+    text += "Do not trust this approximation; use " + spell::command("sample") + ".\n";
   } else {
     text += cautions.empty() ? "The approximation is close to the posterior, where it has looked.\n"
                              : "The approximation can be used, with some care.\n";

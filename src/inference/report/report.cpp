@@ -17,6 +17,7 @@
 #include "inference/run/fit.hpp"
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell {
 namespace report {
@@ -85,6 +86,7 @@ Json page_data(const Fit& fit, const ReportOptions& options) {
        {"headline", diagnostics::headline(verdict)},
        {"problems", verdict.problems},
        {"cautions", verdict.cautions},
+       {"plot_example", spell::option("plot", "NAME")},
        {"tiles", tiles(fit, summaries)},
        {"table", table_rows(fit, summaries)},
        {"columns", column_plots(fit.draws, summaries, options)},
@@ -123,15 +125,15 @@ std::string html_report(const Fit& fit, const ReportOptions& options) {
 
 void write_report(const std::filesystem::path& path, const Fit& fit, const ReportOptions& options) {
   if (!options.overwrite && report::holds_other_work(path)) {
-    throw InputError(fmt::format(
-        "{}: this file is not an earlier report; name another with --output, or give --overwrite",
-        path.string()));
+    throw InputError(
+        fmt::format("{}: this file is not an earlier report; name another with {}, or give {}",
+                    path.string(), spell::option("path"), spell::option("overwrite")));
   }
   const std::string page = html_report(fit, options);
   std::ofstream file(path, std::ios::binary);
   if (!file) {
-    throw InputError(fmt::format("{}: this file cannot be written: {}; name another with --output",
-                                 path.string(), std::strerror(errno)));
+    throw InputError(fmt::format("{}: this file cannot be written: {}; name another with {}",
+                                 path.string(), std::strerror(errno), spell::option("path")));
   }
   if (!(file << page).flush()) {
     throw RunError(fmt::format("{}: writing failed: {}", path.string(), std::strerror(errno)));

@@ -182,9 +182,9 @@ void Cluster::add_notes(Fit& fit) {
   // Of the other teams, only that they are at least as large as this one is known.
   if (busy == layout_.ranks || (!sharded_ && (!team_->has_members() || team_->has_shared())))
     return;
-  fit.notes.push_back(fmt::format(
-      "Only {} of the {} ranks had work worth sending; more --chains would use the rest.", busy,
-      layout_.ranks));
+  fit.notes.push_back(
+      fmt::format("Only {} of the {} ranks had work worth sending; more chains would use the rest.",
+                  busy, layout_.ranks));
 }
 
 }  // namespace mixwell::run

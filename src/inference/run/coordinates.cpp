@@ -7,6 +7,7 @@
 
 #include "inference/diagnostics/summary.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell::run {
 namespace {
@@ -39,7 +40,8 @@ Coordinates::Coordinates(const Target& target, const SampleOptions& options, con
   for (std::size_t i = 0; is_extension && i < from_whole_.size(); ++i) {
     const auto place = std::ranges::lower_bound(saved, from_whole_[i]);
     if (place == saved.end() || *place != from_whole_[i]) {
-      throw InputError(fmt::format("--max-mcse needs '{}', which this run did not save",
+      throw InputError(fmt::format("{} needs '{}', which this run did not save",
+                                   spell::option("max_mcse"),
                                    diagnostics::display_name(names[from_whole_[i]])));
     }
     from_saved_.push_back(place - saved.begin());

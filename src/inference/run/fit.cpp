@@ -8,6 +8,7 @@
 
 #include "inference/diagnostics/stored_draws.hpp"
 #include "inference/diagnostics/summary.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell {
 namespace {
@@ -67,7 +68,9 @@ Verdict run::verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
     verdict.problems.insert(
         verdict.problems.begin(),
         fmt::format("The run gave up at {}, without meeting the stopping rule.{}", count_draws(fit),
-                    verdict.problems.empty() ? " A higher --max-draws may do it." : ""));
+                    verdict.problems.empty()
+                        ? " A higher " + spell::option("max_draws") + " may do it."
+                        : ""));
   } else if (fit.ending == Ending::interrupted) {
     verdict.cautions.emplace_back(
         "The run has not finished: it was interrupted, or is still going.");
@@ -78,8 +81,8 @@ Verdict run::verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
   }
   if (fit.ending != Ending::converged && fit.figures.contains("unsaved_parameters")) {
     verdict.cautions.emplace_back(
-        "Some parameters were not saved, so nothing here speaks for them. Leave out --save to see "
-        "them.");
+        "Some parameters were not saved, so nothing here speaks for them. Leave out " +
+        spell::option("save") + " to see them.");
   }
   return verdict;
 }

@@ -11,6 +11,7 @@
 #include "inference/samplers/hamiltonian/gradient_sampler.hpp"
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell {
@@ -125,20 +126,26 @@ Method method_named(std::string_view name) {
 }
 
 void run::validate_counts(const SampleOptions& options) {
-  require(options.chains >= 1 && options.chains <= 100'000, "--chains must be from 1 to 100000");
-  require(options.draws != 0U, "--draws must be at least 1");
-  require(options.max_draws.value_or(4) >= 4, "--max-draws must be at least 4");
-  require(!options.draws || !options.max_draws, "give --draws or --max-draws, not both");
-  require(options.checkpoint_seconds.value_or(1) > 0, "--checkpoint-seconds must be positive");
-  require(options.thin != 0U, "--thin must be at least 1");
-  require(options.min_ess > 0 && std::isfinite(options.min_ess), "--min-ess must be positive");
-  require(options.target_accept > 0 && options.target_accept < 1,
-          "--target-accept must lie between 0 and 1");
-  require(options.max_depth >= 1 && options.max_depth <= 30, "--max-depth must be from 1 to 30");
-  require(options.path_length.value_or(1) > 0, "--path-length must be positive");
-  require(options.population.value_or(2) >= 2, "--population must be at least 2");
+  const auto check = [](bool holds, std::string_view option, std::string_view rule) {
+    if (!holds) throw InputError(fmt::format("{} must {}", spell::option(option), rule));
+  };
+  check(options.chains >= 1 && options.chains <= 100'000, "chains", "be from 1 to 100000");
+  check(options.draws != 0U, "draws", "be at least 1");
+  check(options.max_draws.value_or(4) >= 4, "max_draws", "be at least 4");
+  check(options.checkpoint_seconds.value_or(1) > 0, "checkpoint_seconds", "be positive");
+  check(options.thin != 0U, "thin", "be at least 1");
+  check(options.min_ess > 0 && std::isfinite(options.min_ess), "min_ess", "be positive");
+  for (const auto& [name, limit] : options.max_mcse) check(limit > 0, "max_mcse", "be positive");
+  check(options.target_accept > 0 && options.target_accept < 1, "target_accept",
+        "lie between 0 and 1");
+  check(options.max_depth >= 1 && options.max_depth <= 30, "max_depth", "be from 1 to 30");
+  check(options.path_length.value_or(1) > 0, "path_length", "be positive");
+  check(options.population.value_or(2) >= 2, "population", "be at least 2");
   const double radius = options.init_radius.value_or(0);
-  require(radius >= 0 && std::isfinite(radius), "--init must be a radius of 0 or more, or a file");
+  check(radius >= 0 && std::isfinite(radius), "init_radius", "be a radius of 0 or more");
+  require(!options.draws || (!options.max_draws && options.max_mcse.empty()),
+          fmt::format("give {} or {}, not both", spell::option("draws"),
+                      spell::option(options.max_draws ? "max_draws" : "max_mcse")));
   require(
       options.init.size() <= 1 || options.init.size() == options.chains,
       fmt::format("there are {} sets of initial values for {} chains; give one, or one for each",
@@ -164,7 +171,7 @@ Method run::choose_method(const Target& target, const SampleOptions& options) {
                                  *reason, fmt::join(names, ", ")));
   }
   require(options.method != smc || options.population.value_or(100) >= 100,
-          "smc needs a --population of at least 100");
+          "smc needs a " + spell::option("population") + " of at least 100");
   return options.method;
 }
 

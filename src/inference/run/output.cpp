@@ -11,6 +11,7 @@
 #include "inference/diagnostics/summary.hpp"
 #include "inference/run/record.hpp"
 #include "io/file.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell::run {
 namespace {
@@ -36,7 +37,8 @@ std::vector<std::size_t> columns_to_save(const std::vector<std::string>& names,
       }
     }
     if (!is_found)
-      throw InputError(fmt::format("--save names '{}', which is not among the draws", name));
+      throw InputError(
+          fmt::format("{} names '{}', which is not among the draws", spell::option("save"), name));
   }
   std::vector<std::size_t> saved;
   for (std::size_t i = 0; i < names.size(); ++i) {

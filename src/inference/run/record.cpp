@@ -187,10 +187,9 @@ void write_record(const SampleOptions& options, const fs::path& first_folder) {
 
 Record read_record(const fs::path& folder) {
   if (!holds_run(folder)) {
-    throw InputError(fmt::format("{}: {}", folder.string(),
-                                 is_directory(folder)
-                                     ? "no run of `mixwell sample` is recorded here"
-                                     : "there is no such folder"));
+    throw InputError(fmt::format(
+        "{}: {}", folder.string(),
+        is_directory(folder) ? "no sampling run is recorded here" : "there is no such folder"));
   }
   const fs::path path = folder / io::run_files::record;
   Record record{.format = 0};

@@ -8,6 +8,7 @@
 #include "inference/run/record.hpp"
 #include "inference/run/run.hpp"
 #include "io/file.hpp"
+#include "mixwell/spelling.hpp"
 
 // The part of Run that takes checkpoints and goes on from them. No chain runs during any of it.
 namespace mixwell::run {
@@ -140,9 +141,8 @@ void Run::extend() {
       fit_.figures.contains("unsaved_parameters")) {
     throw InputError(
         fmt::format("{}: the stopping rule cannot judge the parameters that this run did not save; "
-                    "extend it with "
-                    "--draws, or sample again",
-                    folder_->path().string()));
+                    "extend it with {}, or sample again",
+                    folder_->path().string(), spell::option("draws")));
   }
   goal_ = goal_of(options_);
   place_.extended_from = longest;

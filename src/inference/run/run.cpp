@@ -8,6 +8,7 @@
 #include "inference/diagnostics/trajectories.hpp"
 #include "inference/run/record.hpp"
 #include "io/file.hpp"
+#include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::run {
@@ -82,9 +83,9 @@ Fit Run::finish() && {
     } catch (const io::WriteError& error) {
       if (folder_ == nullptr) throw;
       folder_->keep();
-      throw io::WriteError(fmt::format(
-          "{}\nWhat was written before is kept. Once that is mended, `mixwell resume {}` goes on.",
-          error.what(), folder_->path().string()));
+      throw io::WriteError(
+          fmt::format("{}\nWhat was written before is kept. Once that is mended, {} goes on.",
+                      error.what(), spell::command("resume", folder_->path().string())));
     }
   });
   return std::move(fit_);

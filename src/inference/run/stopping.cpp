@@ -8,6 +8,7 @@
 
 #include "inference/diagnostics/summary.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "numerics/moments.hpp"
 
 namespace mixwell::run {
@@ -95,8 +96,6 @@ std::vector<McseLimit> mcse_limits(const SampleOptions& options,
                                    std::size_t first_parameter, std::size_t parameters) {
   std::vector<McseLimit> limits;
   for (const auto& [name, limit] : options.max_mcse) {
-    if (!(limit > 0)) throw InputError("--max-mcse must be positive");
-    if (options.draws) throw InputError("give --draws or --max-mcse, not both");
     std::vector<std::size_t> columns;
     for (std::size_t i = first_parameter; i < names.size(); ++i) {
       const bool is_named = names[i] == name || names[i].starts_with(name + '.') ||
@@ -104,9 +103,10 @@ std::vector<McseLimit> mcse_limits(const SampleOptions& options,
       if (name.empty() ? i < first_parameter + parameters : is_named) columns.push_back(i);
     }
     if (columns.empty()) {
-      throw InputError(
-          name.empty() ? "there are no parameters for --max-mcse; name a variable, as in y=0.01"
-                       : fmt::format("--max-mcse names '{}', which is not among the draws", name));
+      throw InputError(name.empty() ? "there are no parameters; name a variable, as in " +
+                                          spell::entry("max_mcse", "y", {"0.01"})
+                                    : fmt::format("{} names '{}', which is not among the draws",
+                                                  spell::option("max_mcse"), name));
     }
     limits.push_back({std::move(columns), limit});
   }

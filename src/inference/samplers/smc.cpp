@@ -89,7 +89,7 @@ class SmcChain final : public Chain {
       if (tries > 1000 * size() && static_cast<double>(found) < tries / 10'000) {
         throw InputError(
             "hardly any draws from the reference distribution land where the target is positive. "
-            "Give bounds, or a --proposal nearer to the target.");
+            "Give bounds, or a proposal nearer to the target.");
       }
       const std::size_t first = found;
       for (std::size_t k = first; k < count_; ++k) reference_->draw(context_.rng, particle(k));

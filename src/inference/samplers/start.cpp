@@ -8,6 +8,7 @@
 
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::samplers {
@@ -79,8 +80,8 @@ samplers::State find_start(const Target& target, Workspace& workspace, Rng& rng,
   if (tries == 1) throw RunError(fmt::format("the starting point does not work:\n{}", reason));
   throw RunError(fmt::format(
       "none of {} random starting points works. At the first:\n{}\nCheck that each parameter is "
-      "declared with the bounds that the density needs, or give initial values with --init.",
-      tries, reason));
+      "declared with the bounds that the density needs, or give initial values with {}.",
+      tries, reason, spell::option("init")));
 }
 
 }  // namespace mixwell::samplers

@@ -9,6 +9,7 @@
 #include "inference/samplers/slice.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/kernels.hpp"
+#include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::samplers {
@@ -182,9 +183,9 @@ std::vector<std::size_t> real_coordinates(const Target& target) {
 
 void refuse_integers(const Target& target, std::string_view task) {
   if (target.discrete().integers().empty()) return;
-  throw InputError(std::string(task) +
-                   " needs every unknown to be real, and this target has integers. Use `mixwell "
-                   "sample`, or sum them out in the program, as with log_sum_exp.");
+  throw InputError(
+      std::string(task) + " needs every unknown to be real, and this target has integers. Use " +
+      spell::command("sample") + ", or sum them out in the program, as with log_sum_exp.");
 }
 
 std::vector<std::unique_ptr<Kernel>> sweep_kernels(const Target& target,

@@ -10,6 +10,7 @@
 #include "base/pages.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/tables/cells.hpp"
 #include "stan/tables/codes.hpp"
@@ -90,24 +91,25 @@ class Binder {
     std::vector<std::string_view> names;
     names.reserve(declarations_.size());
     for (const Declaration& declaration : declarations_) names.push_back(declaration.name());
-    throw InputError(fmt::format("{}: the data block has no variable {}. {}", option,
+    throw InputError(fmt::format("{}: the data block has no variable {}. {}", spell::option(option),
                                  in_quotes(name), lang::suggest(name, names)));
   }
 
   void check_names() const {
     for (const auto& [name, items] : sources_.columns) {
-      if (require_declared("--columns", name).fits_a_table()) continue;
-      throw InputError(
-          fmt::format("--columns: {} does not have the shape of a table; give it in JSON", name));
+      if (require_declared("columns", name).fits_a_table()) continue;
+      throw InputError(fmt::format("{}: {} does not have the shape of a table; give it in JSON",
+                                   spell::option("columns"), name));
     }
     for (const auto& [name, levels] : sources_.levels) {
-      const Declaration& declaration = require_declared("--levels", name);
+      const Declaration& declaration = require_declared("levels", name);
       if (declaration.is_int() && !declaration.axes.empty()) continue;
-      throw InputError(
-          fmt::format("--levels: {} is not an array of int, so it takes no labels", name));
+      throw InputError(fmt::format("{}: {} is not an array of int, so it takes no labels",
+                                   spell::option("levels"), name));
     }
     for (const auto& [name, value] : data_) {
-      if (value.origin == "--set") require_declared(value.origin, name.substr(0, name.find('.')));
+      if (value.origin == spell::option("set"))
+        require_declared("set", name.substr(0, name.find('.')));
     }
   }
 
@@ -143,7 +145,8 @@ class Binder {
     if (portion.count > 1) {
       throw InputError(origin +
                        ": only a table can be cut into shards. Save each shard in a file of its "
-                       "own, and give those with --shard");
+                       "own, and give those with " +
+                       spell::option("shard"));
     }
     add(io::parse_data(std::move(text), origin, sources_.may_be_missing), origin);
   }
@@ -194,17 +197,18 @@ class Binder {
     for (const Declaration& declaration : declarations_) {
       const std::string& name = declaration.name();
       if (sources_.levels.contains(name) && data_.contains(name)) {
-        throw InputError(fmt::format("--levels: {} comes from {}, not from a table", name,
-                                     data_.at(name).origin));
+        throw InputError(fmt::format("{}: {} comes from {}, not from a table",
+                                     spell::option("levels"), name, data_.at(name).origin));
       }
       if (sheets_.empty() || declaration.axes.empty() || !declaration.fits_a_table() ||
           is_supplied(declaration) || may_be_empty(declaration))
         continue;
+      const std::string choice =
+          declaration.axes.size() == 1
+              ? "its column with " + spell::entry("columns", name, {"NAME"})
+              : "its columns with " + spell::entry("columns", name, {"NAME", "NAME", "..."});
       lang::fail(declaration.variable->span, "the data has no variable named " + name,
-                 fmt::format("Choose {} with --columns {}={}.{}",
-                             declaration.axes.size() == 1 ? "its column" : "its columns", name,
-                             declaration.axes.size() == 1 ? "NAME" : "NAME,NAME,...",
-                             list_columns(sheets_)));
+                 fmt::format("Choose {}.{}", choice, list_columns(sheets_)));
     }
   }
 
@@ -355,9 +359,10 @@ class Binder {
     if (const std::optional<std::size_t> count = count_of_codes(codes))
       return infer(axis, *count, "the largest " + first->name());
     lang::fail(declared(axis.name)->variable->span, "the data has no variable named " + axis.name,
-               fmt::format("The values of {0} do not run from 1 without a gap. Give it with --set "
-                           "{1}=...; or, if they are labels in a table, say so with --levels {0}.",
-                           first->name(), axis.name));
+               fmt::format("The values of {} do not run from 1 without a gap. Give it with {}; or, "
+                           "if they are labels in a table, say so with {}.",
+                           first->name(), spell::entry("set", axis.name, {"..."}),
+                           spell::entry("levels", first->name())));
   }
 
   void infer_sizes() {
@@ -376,7 +381,7 @@ class Binder {
           is_supplied(declaration))
         continue;
       lang::fail(declaration.variable->span, "the data has no variable named " + declaration.name(),
-                 fmt::format("Give it with --set {}=VALUE.", declaration.name()));
+                 fmt::format("Give it with {}.", spell::entry("set", declaration.name(), {"..."})));
     }
     if (!inferred_.empty()) notes_.push_back(fmt::format("{}.", fmt::join(inferred_, ", ")));
   }

@@ -8,6 +8,7 @@
 
 #include "io/file.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 
 namespace mixwell::shards {
@@ -29,10 +30,10 @@ void require_every_label(const tables::Declaration& declaration, const Data& dat
                             ? given->second.values[0]
                             : static_cast<double>(axis.size.value_or(labels));
     if (labels == 0 || size == static_cast<double>(labels)) continue;
-    throw InputError(
-        fmt::format("the shards have {0} labels, where {1} runs from 1 to {2}. List them all in "
-                    "order, with --levels {1}=...",
-                    labels, declaration.name(), size));
+    throw InputError(fmt::format(
+        "the shards have {} labels, where {} runs from 1 to {}. List them all in "
+        "order, with {}",
+        labels, declaration.name(), size, spell::entry("levels", declaration.name(), {"..."})));
   }
 }
 
@@ -121,8 +122,9 @@ void require_one_form(std::span<const Survey> surveys, std::size_t count) {
       if (marks.emplace(column, mark).first->second == mark) continue;
       throw InputError(
           fmt::format("column {}: shard {} seems to have another decimal mark than those before "
-                      "it. Say which it is, with --decimal point or --decimal comma",
-                      tables::in_quotes(column), number));
+                      "it. Say which it is, with {} or {}",
+                      tables::in_quotes(column), number, spell::option("decimal_mark", "."),
+                      spell::option("decimal_mark", ",")));
     }
   }
 }
@@ -155,9 +157,9 @@ std::map<std::string, double> merged_sizes(std::span<const Survey> surveys) {
     const std::optional<std::size_t> count = model::count_of_codes(all);
     if (!count) {
       throw InputError(fmt::format(
-          "the data has no variable named {0}, and the codes in the shards do not run from 1 to it "
-          "without a gap. Give it with --set {0}=...; or, if they are labels, say so with --levels",
-          name));
+          "the data has no variable named {}, and the codes in the shards do not run from 1 to it "
+          "without a gap. Give it with {}; or, if they are labels, say so with {}",
+          name, spell::entry("set", name, {"..."}), spell::option("levels")));
     }
     sizes[name] = static_cast<double>(*count);
   }
@@ -194,9 +196,9 @@ std::map<std::string, double> require_agreement(const lang::Program& program,
     for (const auto& [name, hash] : contents[0].shared) {
       const auto theirs = contents[i].shared.find(name);
       if (theirs != contents[i].shared.end() && theirs->second == hash) continue;
-      throw InputError(fmt::format(
-          "{0} is not the same in shards 1 and {1}. Give it once for all, as with --set {0}=...",
-          name, number));
+      throw InputError(
+          fmt::format("{} is not the same in shards 1 and {}. Give it once for all, as with {}",
+                      name, number, spell::entry("set", name, {"..."})));
     }
   }
   const std::span<const Contents> shards = contents.first(count);

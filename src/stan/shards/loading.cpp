@@ -7,6 +7,7 @@
 #include "compiler/lang/diagnostics.hpp"
 #include "io/file.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "ranks/sharded_target.hpp"
 #include "stan/model/consume.hpp"
 #include "stan/model/derive.hpp"
@@ -90,7 +91,9 @@ void refuse_repeats(const std::vector<std::string>& files) {
 ShardedData data_of(const Recipe& recipe) {
   ShardedData data{tables::typed_sources(recipe.data_files, recipe.data_options)};
   if (!recipe.shard_files.empty()) {
-    if (recipe.shards > 0) throw InputError("give --shard or --shards, not both");
+    if (recipe.shards > 0)
+      throw InputError(
+          fmt::format("give {} or {}, not both", spell::option("shard"), spell::option("shards")));
     refuse_repeats(recipe.shard_files);
     data.count = recipe.shard_files.size();
     data.shard = [files = recipe.shard_files](std::size_t k) {
@@ -99,7 +102,8 @@ ShardedData data_of(const Recipe& recipe) {
     return data;
   }
   std::vector<std::filesystem::path>& files = data.common.files;
-  if (files.empty()) throw InputError("--shards cuts a table, so give one as data");
+  if (files.empty())
+    throw InputError(spell::option("shards") + " cuts a table, so give one as data");
   const auto largest = std::ranges::max_element(files, {}, [](const std::filesystem::path& file) {
     std::error_code error;
     return file_size(file, error);
@@ -119,7 +123,8 @@ Loaded load(const StanSource& source, const ShardedData& data, Communicator* job
   ranks::together(job, [&] {
     if (data.count == 0 || !data.shard) throw InputError("there are no shards");
     if (!data.common.may_be_missing.empty())
-      throw InputError("--missing cannot be used with shards, which all have the same parameters");
+      throw InputError(spell::option("missing") +
+                       " cannot be used with shards, which all have the same parameters");
     loaded.program = model::checked(source);
   });
   const auto layout = ranks::Layout::for_shards(ranks::size_of(job), data.count);

@@ -4,6 +4,7 @@
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/distribution.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/shards/dependence.hpp"
 
 namespace mixwell::shards {
@@ -464,7 +465,7 @@ void make_separable(Program& program, const NameSet& cut, bool omits_row_outputs
       const Dependence found = prover.variables[variable];
       if (found.is_rows() && !omits_row_outputs) {
         refuse(variable->span, "this output has a value for each row",
-               "Name the outputs that you want with --save. " + hint);
+               "Name the outputs that you want with " + spell::option("save") + ". " + hint);
       }
       if (prover.is_total(variable) || found.kind == Kind::count)
         refuse(variable->span, "this output is a total over the rows", hint);
@@ -483,8 +484,9 @@ void make_separable(Program& program, const NameSet& cut, bool omits_row_outputs
     run_outputs(program.transformed_parameters, "It can be declared in the model block instead.");
     prover.run(program.model);
     prover.may_draw = true;
-    run_outputs(program.generated_quantities,
-                "`mixwell generate` can compute it afterwards, from the file of each shard.");
+    run_outputs(
+        program.generated_quantities,
+        spell::command("generate") + " can compute it afterwards, from the file of each shard.");
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/pages.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 #include "stan/tables/keys.hpp"
 
@@ -147,8 +148,9 @@ class Encoder {
   void require_free_order(const Coded& variable, const Coded& first) const {
     const std::string& name = variable.name();
     const auto refuse = [&](const std::string& reason) {
-      throw InputError(fmt::format("{}: {}. List the labels in order, with --levels {}=...",
-                                   variable.match->columns[0].place(), reason, name));
+      throw InputError(fmt::format("{}: {}. List the labels in order, with {}",
+                                   variable.match->columns[0].place(), reason,
+                                   spell::entry("levels", name, {"..."})));
     };
     for (const Axis& axis : variable.declaration().ranges) {
       if (const Declaration* other = data_along(axis)) {
@@ -174,9 +176,9 @@ class Encoder {
                                    variable.name(), levels.size()));
     }
     if (variable.key && variable.lists_levels() && keys_in(*variable.key) != levels) {
-      throw InputError(fmt::format(
-          "--levels {}: the rows of {} have these labels in another order. Leave the list out",
-          variable.name(), variable.key->sheet->origin));
+      throw InputError(
+          fmt::format("{}: the rows of {} have these labels in another order. Leave the list out",
+                      spell::entry("levels", variable.name()), variable.key->sheet->origin));
     }
     for (const Axis& axis : variable.declaration().ranges) {
       const auto given = sources_.values.find(axis.name);
@@ -186,9 +188,9 @@ class Encoder {
       if (!size || *size == static_cast<double>(levels.size()) || cut_.contains(variable.name()))
         continue;
       throw InputError(fmt::format(
-          "{}: it has {} labels ({}), where {} runs from 1 to {}. List them all in order, with "
-          "--levels {}=...",
-          place, levels.size(), abridged(levels, 1), variable.name(), *size, variable.name()));
+          "{}: it has {} labels ({}), where {} runs from 1 to {}. List them all in order, with {}",
+          place, levels.size(), abridged(levels, 1), variable.name(), *size,
+          spell::entry("levels", variable.name(), {"..."})));
     }
   }
 

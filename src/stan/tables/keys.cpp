@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 #include "stan/tables/codes.hpp"
 
@@ -104,9 +105,9 @@ class Search {
     const std::string& name = match_.declaration->name();
     if (keys.size() == 1) {
       throw InputError(fmt::format(
-          "{0}: the numbers of {1} could be looked up here, or could count this table's rows. To "
-          "look them up, say --levels {1}; to count, sort the table by this column, or delete it",
-          keys[0].place(), name));
+          "{}: the numbers of {} could be looked up here, or could count this table's rows. To "
+          "look them up, say {}; to count, sort the table by this column, or delete it",
+          keys[0].place(), name, spell::entry("levels", name)));
     }
     throw InputError(
         fmt::format("{}: either {} or {} could say which {} a row is about. Name the right one {}",

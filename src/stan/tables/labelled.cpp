@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 
 namespace mixwell::tables {
@@ -63,10 +64,9 @@ void refuse_respellings(const Coded& variable, const Factor& factor,
     const std::string& label = factor.labels[k];
     const std::string& earlier = by_letters.emplace(letters_of(label), label).first->second;
     if (earlier == factor.labels[k]) continue;
-    factor.fail(
-        k, fmt::format(
-               "and {} may be one label. Spell them alike; or keep them apart with --levels {}",
-               in_quotes(earlier), variable.name()));
+    factor.fail(k,
+                fmt::format("and {} may be one label. Spell them alike; or keep them apart with {}",
+                            in_quotes(earlier), spell::entry("levels", variable.name())));
   }
 }
 
@@ -111,7 +111,7 @@ void refuse_doubtful_labels(const Coded& variable, const Factor& factor) {
   const Declaration& declaration = variable.declaration();
   const std::string& name = variable.name();
   const std::string advice =
-      fmt::format("If the column holds labels, say so with --levels {}", name);
+      "If the column holds labels, say so with " + spell::entry("levels", name);
   const bool has_numbers = std::ranges::any_of(factor.labels, is_number);
   for (std::size_t k = 0; k < factor.labels.size(); ++k) {
     const std::string& label = factor.labels[k];
@@ -122,9 +122,8 @@ void refuse_doubtful_labels(const Coded& variable, const Factor& factor) {
                                  name, advice));
     if (variable.is_binary()) {
       factor.fail(
-          k, fmt::format(
-                 "is text, but {0} is 0 or 1. Give its labels in that order, with --levels {0}=...",
-                 name));
+          k, fmt::format("is text, but {} is 0 or 1. Give its labels in that order, with {}", name,
+                         spell::entry("levels", name, {"..."})));
     }
     const bool has_figure =
         label.find_first_of("0123456789") <
@@ -151,10 +150,9 @@ Texts merged_labels(const std::string& variable, std::span<const Texts> lists, b
   std::set<std::string> all;
   for (const Texts& list : lists) {
     if (list.empty() || list != in_natural_order({list.begin(), list.end()})) {
-      throw InputError(
-          fmt::format("the shards do not agree on the labels of {0}. List them all in order, with "
-                      "--levels {0}=...",
-                      variable));
+      throw InputError(fmt::format(
+          "the shards do not agree on the labels of {}. List them all in order, with {}", variable,
+          spell::entry("levels", variable, {"..."})));
     }
     all.insert(list.begin(), list.end());
   }
@@ -164,8 +162,8 @@ Texts merged_labels(const std::string& variable, std::span<const Texts> lists, b
     if (is_listed || earlier == label) continue;
     throw InputError(
         fmt::format("{} and {}, in different shards, may be one label. Spell them alike; or keep "
-                    "them apart with --levels {}",
-                    in_quotes(earlier), in_quotes(label), variable));
+                    "them apart with {}",
+                    in_quotes(earlier), in_quotes(label), spell::entry("levels", variable)));
   }
   return in_natural_order(all);
 }
@@ -178,10 +176,10 @@ void refuse_unclear_sharing(std::span<const Declaration> declarations, const Nam
     for (const auto& [other, theirs] : levels) {
       const auto is_common = [&](const std::string& label) { return labels.contains(label); };
       if (theirs == own->second || std::ranges::none_of(theirs, is_common)) continue;
-      throw InputError(
-          fmt::format("{0} and {1} have labels in common. List those of each in order, with "
-                      "--levels {0}=... --levels {1}=...",
-                      loose.name(), other));
+      throw InputError(fmt::format(
+          "{} and {} have labels in common. List those of each in order, with {} and {}",
+          loose.name(), other, spell::entry("levels", loose.name(), {"..."}),
+          spell::entry("levels", other, {"..."})));
     }
   }
 }

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 
 namespace mixwell::tables {
@@ -61,9 +62,10 @@ bool runs_along(const Match& match, const Axis& axis) {
 Match choose(std::vector<Match> ways, std::span<const Match> settled) {
   const Declaration& declaration = *ways[0].declaration;
   const std::string message =
-      fmt::format("{0} could come from {1} or from {2}. Say which, as in --columns {0}={1}:{3}",
-                  declaration.name(), ways[0].sheet().origin, ways[1].sheet().origin,
-                  ways[0].columns[0].content->name);
+      fmt::format("{} could come from {} or from {}. Say which, as in {}", declaration.name(),
+                  ways[0].sheet().origin, ways[1].sheet().origin,
+                  spell::entry("columns", declaration.name(),
+                               {ways[0].sheet().origin + ':' + ways[0].columns[0].content->name}));
   std::erase_if(ways, [&](const Match& way) {
     bool is_taken = false;
     for (const Match& other : settled) {
@@ -179,10 +181,11 @@ std::vector<Column> Matcher::numbered(const Sheet& sheet, const std::string& ste
   const std::size_t first = by_number.contains(0) ? 0 : 1;
   for (const auto& [number, column] : by_number) {
     if (number != first + found.size()) {
-      throw InputError(
-          fmt::format("{0}: the columns of {1} are not numbered 1, 2 and so on, once each. List "
-                      "them, as in --columns {1}={2},...",
-                      column.place(), stem, by_number.begin()->second.content->name));
+      throw InputError(fmt::format(
+          "{}: the columns of {} are not numbered 1, 2 and so on, once each. List "
+          "them, as in {}",
+          column.place(), stem,
+          spell::entry("columns", stem, {by_number.begin()->second.content->name, "..."})));
     }
     found.push_back(column);
   }
@@ -218,9 +221,9 @@ std::vector<Match> Matcher::candidates(const Declaration& declaration,
       const std::vector<Column> parts = numbered(sheet, name);
       if (!parts.empty() && !columns.empty()) {
         throw InputError(
-            fmt::format("{0}: it could be one more column of the matrix {1}, beside the numbered "
-                        "ones. List them with --columns {1}=...",
-                        columns[0].place(), name));
+            fmt::format("{}: it could be one more column of the matrix {}, beside the numbered "
+                        "ones. List them with {}",
+                        columns[0].place(), name, spell::entry("columns", name, {"..."})));
       }
       if (!parts.empty()) columns = parts;
     }
@@ -235,12 +238,13 @@ std::vector<Match> Matcher::candidates(const Declaration& declaration,
   if (chosen == chosen_.end()) return ways;
   if (ways.empty()) {
     throw InputError(
-        fmt::format("--columns {}={}: no table has {}.{}", name, fmt::join(chosen->second, ","),
+        fmt::format("{}: no table has {}.{}", spell::entry("columns", name, chosen->second),
                     chosen->second.size() == 1 ? "that" : "all of those", list_columns(sheets)));
   }
   if (ways[0].columns.size() > 1 && declaration.axes.size() < 2) {
-    throw InputError(fmt::format(
-        "--columns: {} is declared with fewer than two sizes, so it takes one column", name));
+    throw InputError(
+        fmt::format("{}: {} is declared with fewer than two sizes, so it takes one column",
+                    spell::option("columns"), name));
   }
   return ways;
 }

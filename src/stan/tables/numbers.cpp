@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 
 namespace mixwell::tables {
@@ -65,10 +66,10 @@ char decimal_mark_of(const Column& column) {
     return others;
   if (others == 0 && shown == '.' && is_neutral && !evidence.has_bare_integer) return '.';
   column.fail(*evidence.doubt,
-              fmt::format("{} could be {} or {}. Say which the decimal mark is, with --decimal "
-                          "point or --decimal comma",
+              fmt::format("{} could be {} or {}. Say which the decimal mark is, with {} or {}",
                           in_quotes(cell), amount_in(cell, '.').value_or(Amount{}).value,
-                          amount_in(cell, ',').value_or(Amount{}).value));
+                          amount_in(cell, ',').value_or(Amount{}).value,
+                          spell::option("decimal_mark", "."), spell::option("decimal_mark", ",")));
 }
 
 // 1 or 0, and the pair of words that it belongs to.
@@ -94,10 +95,9 @@ std::string why_not_a_number(std::string_view cell, char mark, const Reading& re
   }
   return fmt::format("{} is {}, but {} is declared {}", what,
                      is_date(cell) ? "a date" : "not a number", reading.variable,
-                     reading.is_int
-                         ? fmt::format("int. If the column holds labels, say so with --levels {}",
-                                       reading.variable)
-                         : "real");
+                     reading.is_int ? "int. If the column holds labels, say so with " +
+                                          spell::entry("levels", reading.variable)
+                                    : "real");
 }
 
 std::vector<double> parsed(const Column& column, const Reading& reading, Notes& notes) {

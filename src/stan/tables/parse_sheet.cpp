@@ -8,6 +8,7 @@
 #include "base/memory.hpp"
 #include "base/text.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 #include "stan/tables/number_column.hpp"
 #include "stan/tables/records.hpp"
@@ -88,7 +89,8 @@ class Reader {
         if (records_.bytes_left() == 0 && portion.index + 1 < portion.count) {
           fail(records_.number(),
                "a shard would end inside a cell that has a line break. Take those out, or cut the "
-               "table yourself and give each part with --shard");
+               "table yourself and give each part with " +
+                   spell::option("shard"));
         }
         fail(records_.number(),
              fmt::format("cell {} has a quotation mark that is out of place or never closed. Put "

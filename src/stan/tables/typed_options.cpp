@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "io/json_output.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
 #include "stan/tables/records.hpp"
 
@@ -18,7 +19,8 @@ Texts items_of(std::string_view option, std::string_view list) {
   Records records(list, ',');
   records.advance();
   if (records.is_malformed())
-    throw InputError(fmt::format("{}: a quotation mark is out of place in {}", option, list));
+    throw InputError(
+        fmt::format("{}: a quotation mark is out of place in {}", spell::option(option), list));
   Texts items;
   for (std::size_t i = 0; i < records.width(); ++i) items.push_back(tidied(records.cells()[i]));
   return items;
@@ -36,44 +38,45 @@ NameLists lists_of(std::string_view option, const Texts& texts) {
   for (const std::string& text : texts) {
     const auto [name, list] = sides_of(text);
     if (lists.emplace(name, items_of(option, list)).second) continue;
-    throw InputError(fmt::format("{} is given twice for {}", option, name));
+    throw InputError(fmt::format("{} is given twice for {}", spell::option(option), name));
   }
   return lists;
 }
 
 Data values_of(const Texts& texts, const NameSet& may_be_missing) {
+  const std::string origin = spell::option("set");
   Texts members;
   for (const std::string& text : texts) {
     const auto [name, value] = sides_of(text);
     const std::string& member =
         members.emplace_back(fmt::format("{}: {}", io::json_string(name), value));
     try {
-      if (parse_json_data('{' + member + '}', "--set", may_be_missing).empty())
-        throw InputError("");
+      if (parse_json_data('{' + member + '}', origin, may_be_missing).empty()) throw InputError("");
     } catch (const InputError&) {
       throw InputError(fmt::format(
-          "--set needs a name and a value as JSON writes it, such as K=3 or 'w=[0.5, 1]', not '{}'",
-          text));
+          "{} needs a name and a value as JSON writes it, such as K=3 or 'w=[0.5, 1]', not '{}'",
+          origin, text));
     }
   }
-  return parse_json_data(fmt::format("{{{}}}", fmt::join(members, ",")), "--set", may_be_missing);
+  return parse_json_data(fmt::format("{{{}}}", fmt::join(members, ",")), origin, may_be_missing);
 }
 
 }  // namespace
 
 DataSources typed_sources(const Texts& files, std::map<std::string, Texts> options) {
   DataSources sources{.files = {files.begin(), files.end()},
-                      .columns = lists_of("--columns", options["columns"]),
-                      .levels = lists_of("--levels", options["levels"])};
+                      .columns = lists_of("columns", options["columns"]),
+                      .levels = lists_of("levels", options["levels"])};
   for (const std::string& list : options["missing"]) {
-    for (const std::string& name : items_of("--missing", list)) sources.may_be_missing.insert(name);
+    for (const std::string& name : items_of("missing", list)) sources.may_be_missing.insert(name);
   }
   sources.values = values_of(options["set"], sources.may_be_missing);
   const std::string decimal = options["decimal"].empty() ? "" : options["decimal"][0];
   if (decimal == "point" || decimal == "comma") {
     sources.decimal_mark = decimal == "point" ? '.' : ',';
   } else if (!decimal.empty()) {
-    throw InputError(fmt::format("--decimal is point or comma, not '{}'", decimal));
+    throw InputError(
+        fmt::format("{} is point or comma, not '{}'", spell::option("decimal_mark"), decimal));
   }
   return sources;
 }

@@ -8,6 +8,7 @@
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
 #include "inference/samplers/sweep.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/workflow/hidden_bounds.hpp"
 
@@ -190,9 +191,9 @@ Evidence marginal_likelihood(const StanModel& model, const Draws& draws,
     throw InputError(error.what() + std::string("\nWithout proper priors there is no evidence."));
   } catch (const InputError& error) {
     throw InputError(
-        error.what() +
-        std::string("\nEvidence needs proper priors and every constant. If the program "
-                    "has them as it stands, say --assume-normalised."));
+        fmt::format("{}\nEvidence needs proper priors and every constant. If the program has them "
+                    "as it stands, use {}.",
+                    error.what(), spell::option("assume_normalised")));
   }
   const auto with_jacobian = model::derive(model, model::program_of(model));
   Evidence evidence = bridge_sampling(*with_jacobian, draws, options);

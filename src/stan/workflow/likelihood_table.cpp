@@ -8,6 +8,7 @@
 #include "io/text_table.hpp"
 #include "mixwell/analyses.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell {
@@ -28,7 +29,9 @@ Draws as_named_by(const StanModel& model, Draws draws) {
 
 // One chain, with a column for each parameter.
 Draws candidates_of(const StanModel& model, const LikelihoodOptions& options) {
-  if (options.at.empty() && options.grid.empty()) throw InputError("give --at, --grid or both");
+  if (options.at.empty() && options.grid.empty())
+    throw InputError(
+        fmt::format("give {}, {} or both", spell::option("at"), spell::option("grid")));
   const auto names = std::span(model.column_names()).first(model.parameter_columns());
   Draws all{{names.begin(), names.end()}, {{}}};
   for (std::size_t k = 0; k < std::max<std::size_t>(options.at.size(), 1); ++k) {
@@ -37,8 +40,9 @@ Draws candidates_of(const StanModel& model, const LikelihoodOptions& options) {
     std::vector<std::vector<double>> columns;
     for (const std::string& name : names) {
       if (!some.has(name)) {
-        throw InputError(fmt::format("no value is given for {}; add it to --at or --grid",
-                                     diagnostics::display_name(name, model.labels())));
+        throw InputError(fmt::format("no value is given for {}; add it to {} or {}",
+                                     diagnostics::display_name(name, model.labels()),
+                                     spell::option("at"), spell::option("grid")));
       }
       columns.push_back(some[name]);
     }

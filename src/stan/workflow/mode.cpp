@@ -2,6 +2,7 @@
 
 #include "mixwell/analyses.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 
 namespace mixwell {
 namespace {
@@ -41,7 +42,8 @@ std::string figures_of(const Mode& mode) {
 
 Mode find_mode(const Target& target, const ModeOptions& options) {
   if (options.no_priors && options.search.jacobian) {
-    throw InputError("a likelihood has no Jacobian; leave out --jacobian or --no-priors");
+    throw InputError(fmt::format("a likelihood has no Jacobian; leave out {} or {}",
+                                 spell::option("jacobian"), spell::option("no_priors")));
   }
   const auto* model = dynamic_cast<const StanModel*>(&target);
   if (model == nullptr && (options.no_priors || !options.observed.empty())) {

@@ -4,13 +4,16 @@
 
 #include "compiler/lang/diagnostics.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/spelling.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/workflow/separate.hpp"
 
 namespace mixwell::workflow {
 namespace {
 
-constexpr const char* name_them = "Name the observed variables, as in --observed y.";
+std::string name_them() {
+  return "Name the observed variables, as in " + spell::option("observed", "y") + '.';
+}
 
 void assign(Contribution& term, Role role, std::string doubt = {}) {
   term.role = role;
@@ -61,9 +64,9 @@ Structure::Structure(const StanModel& model, const Observed& named)
       program(separate_terms(model::program_of(model), editor)),
       flow(trace(program)) {
   if (std::ranges::any_of(program.parameters, &lang::Parameter::missing_places)) {
-    throw InputError(
-        "with --missing, one statement is both an observation and a prior, so this cannot tell "
-        "them apart. Compute what you need in the generated quantities block.");
+    throw InputError("with " + spell::option("missing") +
+                     ", one statement is both an observation and a prior, so this cannot tell "
+                     "them apart. Compute what you need in the generated quantities block.");
   }
   collect(program.transformed_parameters.body, nullptr);
   collect(program.model, nullptr);
@@ -150,7 +153,7 @@ const Contribution* Structure::term_at(const Stmt& statement) const {
 
 void Structure::require_roles() const {
   for (const Contribution& term : terms) {
-    if (term.role == Role::unclear) lang::fail(term.statement->span, term.doubt, name_them);
+    if (term.role == Role::unclear) lang::fail(term.statement->span, term.doubt, name_them());
   }
 }
 
@@ -158,13 +161,13 @@ void Structure::require_certain_roles() const {
   for (const Contribution& term : terms) {
     if (term.doubt.empty()) continue;
     lang::fail(term.statement->span, term.doubt,
-               name_them + std::string(" Statements that use them are then the likelihood."));
+               name_them() + " Statements that use them are then the likelihood.");
   }
 }
 
 void Structure::require_likelihood() const {
   if (std::ranges::count(terms, Role::likelihood, &Contribution::role) > 0) return;
-  throw InputError(std::string("no statement has observed data on its left. ") + name_them);
+  throw InputError("no statement has observed data on its left. " + name_them());
 }
 
 Block Structure::density_with(const ReplaceTerm& replace) const {

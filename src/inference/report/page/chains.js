@@ -102,7 +102,7 @@ function showChains(rows) {
   gallery.append(html("p", { class: "quiet" },
     `To keep this page small, ${whole(plotsByRow.size)} of the ${whole(report.table.length)} ` +
       "columns have these plots: the first of each variable, and the worst. For others, report " +
-      `again with, for example, --plot '${missing.name}'.`));
+      `again with ${report.plot_example}, where NAME is, for example, '${missing.name}'.`));
 }
 
 function showChainKey() {

@@ -168,8 +168,9 @@ class GradientSampler final : public Sampler {
   std::string take_smaller_steps(const std::string& reason) {
     settings_.target_accept = settings_.target_accept < fine_accept ? fine_accept : finest_accept;
     begin_again();
-    return fmt::format("{}, so the chains started afresh with smaller steps (--target-accept {}).",
-                       reason, settings_.target_accept);
+    return fmt::format(
+        "{}, so the chains started afresh with smaller steps (target acceptance {}).", reason,
+        settings_.target_accept);
   }
 
   void note_rescues(Fit& fit) const {
