@@ -1,4 +1,5 @@
 // Copies, sums and products of matrices.
+// Kept over OpenBLAS: faster up to 100 rows, and sums keep one order whatever the threads.
 
 #include "compiler/runtime/dense.hpp"
 

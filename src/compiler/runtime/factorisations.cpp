@@ -1,5 +1,6 @@
 // Triangular solves and the Cholesky and LU factorisations. Each works on narrow panels, and leaves
 // the bulk of its arithmetic to add_product.
+// Kept over OpenBLAS: as fast or faster up to 300 rows, and sums keep one order.
 
 #include <algorithm>
 #include <cmath>

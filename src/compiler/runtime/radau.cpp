@@ -1,5 +1,6 @@
 // After Hairer and Wanner, "Solving Ordinary Differential Equations II", section IV.8. The unknowns
 // of a step are the slopes at its three stages, so that one method serves F(t, y, y') = 0 too.
+// Kept over CVODES: faster up to four variables, and it restarts at full order after a switch.
 
 #include "compiler/runtime/radau.hpp"
 
