@@ -82,7 +82,7 @@ FUZZ_SECONDS ?= 600
 fuzz: sanitizer-packages
 	cmake --preset sanitizers --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build --preset sanitizers --parallel $(JOBS) --target fuzzers
-	tests/fuzz/run build-sanitizers $(FUZZ_SECONDS)
+	tests/fuzz/run build-sanitizers $(FUZZ_SECONDS) 0
 
 .PHONY: wheel test-wheel bench-python
 wheel:

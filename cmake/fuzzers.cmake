@@ -1,20 +1,20 @@
-# libFuzzer programs for the parsers. Each compiles its parser again, to see which branches it takes.
+# A libFuzzer program for each file of tests/fuzz/.
+
+# The folders that read users' input tell the fuzzers which branches they take.
+foreach(folder IN ITEMS base io run lang tables formula)
+  target_compile_options(mixwell_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
+
 add_custom_target(fuzzers)
-
-function(mixwell_fuzzer name library)
-  list(TRANSFORM ARGN REPLACE "(.+)" "src/\\1.cpp" OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  add_executable(fuzz_${name} EXCLUDE_FROM_ALL tests/fuzz/${name}.cpp ${sources})
-  target_include_directories(fuzz_${name} PRIVATE src)
-  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer ${rapidjson_options})
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  target_include_directories(fuzz_${name} PRIVATE ../src)
+  target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzz_${name} PRIVATE ${library} mixwell::core fmt::fmt Eigen3::Eigen)
+  target_link_libraries(fuzz_${name} PRIVATE mixwell::stan fmt::fmt)
   add_dependencies(fuzzers fuzz_${name})
-endfunction()
-
-mixwell_fuzzer(stan mixwell::lang lang/*)
-mixwell_fuzzer(formula mixwell::lang formula/* lang/lexer lang/parse*)
-mixwell_fuzzer(table mixwell::stan data/*)
-mixwell_fuzzer(r_dump mixwell::core io/r_dump)
-mixwell_fuzzer(stan_csv mixwell::core io/read_stan_csv run/read_fit)
-mixwell_fuzzer(checkpoint mixwell::core io/archive run/checkpoint)
+  # Ten seconds from a fixed seed.
+  mixwell_test(fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/run ${PROJECT_BINARY_DIR} 10 1 ${name})
+endforeach()
