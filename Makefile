@@ -3,6 +3,7 @@
 # make test                     builds and runs the tests
 # make calibrate                checks the default sampler on 1,000 simulated data sets for each model
 # make sanitize                 runs the C++ tests under ASan and UBSan, and the core's under TSan
+# make sanitize-readers         only those of the readers and the compiler, and ten seconds of each fuzzer
 # make fuzz FUZZ_SECONDS=600    fuzzes each parser for that long
 # make test-brms REAL_CMDSTAN=DIR  tests the CmdStan stand-in with R, cmdstanr and brms
 # make lint                     checks format and style
@@ -67,7 +68,7 @@ calibrate: configure
 	$(BUILD) --target calibration_tests
 	MIXWELL_REPLICATIONS=$(or $(REPLICATIONS),1000) build/calibration_tests
 
-.PHONY: sanitize fuzz sanitizer-packages
+.PHONY: sanitize sanitize-readers fuzz sanitizer-packages
 sanitizer-packages:
 	@scripts/install-packages $(PACKAGES) $(if $(PACKAGES),clang-19 libclang-rt-19-dev)
 
@@ -77,6 +78,11 @@ sanitize: sanitizer-packages
 	  cmake --build --preset $$preset --parallel $(JOBS) && \
 	  ctest --preset $$preset --parallel $(JOBS) || exit; \
 	done
+
+sanitize-readers: sanitizer-packages
+	cmake --preset sanitizers --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build --preset readers --parallel $(JOBS)
+	ctest --preset readers --parallel $(JOBS)
 
 FUZZ_SECONDS ?= 600
 fuzz: sanitizer-packages
@@ -98,7 +104,7 @@ bench-python: configure-python
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check emcee==3.1.6
 	PYTHONPATH=build/python $(VENV)/bin/python -m bench.python
 
-lint: configure
+lint:
 	.ci/lint
 
 install: mixwell
@@ -172,4 +178,4 @@ bench-report: mixwell $(VENV)/installed
 	$(VENV)/bin/python -m bench.report
 
 clean:
-	rm -rf build build-debug build-sanitizers build-threads
+	rm -rf build build-debug build-lint build-sanitizers build-threads

@@ -3,6 +3,7 @@
 # The folders that read users' input tell the fuzzers which branches they take.
 foreach(folder IN ITEMS base io run lang tables formula)
   target_compile_options(mixwell_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  set_target_properties(mixwell_${folder} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endforeach()
 
 add_custom_target(fuzzers)

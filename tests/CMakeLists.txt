@@ -61,6 +61,8 @@ foreach(name IN ITEMS calibration compiler data discrete estimate formula lang l
   mixwell_gtest(${name} mixwell::stan)
 endforeach()
 
+mixwell_test(layers ${CMAKE_CURRENT_SOURCE_DIR}/layers/run ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR})
+
 # These run the program.
 foreach(name IN ITEMS cli runs)
   mixwell_gtest(${name} mixwell::core)

@@ -95,7 +95,7 @@ def test_an_example(script, tmp_path):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("bench/*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             path = page.parent / name if name else page

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tries every signature that stanc lists, and prints docs/coverage.md. Failures go to stderr."""
+"""Tries every signature that stanc lists, and prints the README beside it. Failures go to stderr."""
 
 import argparse
 import os
@@ -116,7 +116,8 @@ def print_agreement(stanc: Path, mixwell: Path, folder: Path, pool: ThreadPoolEx
     print(f"`mixwell check` agrees with stanc on {agreed:,} of the {len(programs):,} programs")
     print(f"({agreed / len(programs):.2%}) in stanc3's `test/integration`. The others follow, and")
     print(
-        "[the language page](language.md#programs-that-only-mixwell-accepts) gives the reasons.\n"
+        "[the language page](../../docs/language.md#programs-that-only-mixwell-accepts) "
+        "gives the reasons.\n"
     )
     print("| Program | mixwell |\n|---|---|")
     for path, ours in others.items():
@@ -138,7 +139,7 @@ A signature *checks* if a call with its argument types has exactly stanc's resul
 *compiles* if the call becomes machine code, with its gradient unless it draws or takes only data.
 Values are tested apart, in `tests/library`. stanc lists none of the functions that take any number
 of arguments, such as `ode_rk45` and `reduce_sum`. The factorials of two ints
-[give a real on purpose](language.md#features).
+[give a real on purpose](../../docs/language.md#features).
 
 | Function | Signatures | Check | Compile |
 |---|--:|--:|--:|"""
