@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/autodiff/reverse.hpp"
+#include "compiler/ir/propagate.hpp"
 
 namespace mixwell::autodiff {
 namespace {
@@ -42,37 +43,15 @@ Ids sources_of(const Function& function, const Node& node) {
   return sources;
 }
 
-// Everything that can be reached from an argument.
-template <class Next>
-std::vector<bool> reach(const Function& function, int argument, const Next& next) {
-  std::vector<bool> is_reached(function.nodes.size());
-  std::vector<Id> pending;
-  const auto add = [&](Id id) {
-    if (!is_reached[id]) pending.push_back(id);
-    is_reached[id] = true;
-  };
-  for (const Id id : function.in(root)) {
-    if (function[id].op == Op::Argument && function[id].immediate.integer == argument) add(id);
-  }
-  while (!pending.empty()) {
-    const Id id = pending.back();
-    pending.pop_back();
-    next(id, add);
-  }
-  return is_reached;
-}
-
 }  // namespace
 
 std::vector<bool> find_active(const Function& function, const Usage& usage) {
-  const std::vector<bool> varies = reach(function, point_argument, [&](Id id, const auto& add) {
-    for (const Id buffer : buffers_written(function[id])) add(buffer);
-    for (const Id user : usage.users(id)) {
-      const Ids sources = sources_of(function, function[user]);
-      if (std::find(sources.begin(), sources.end(), id) != sources.end()) add(user);
-    }
+  const auto is_point = [&](Id id) { return function.is_argument(id, point_argument); };
+  const auto is_result = [&](Id id) { return function.is_argument(id, result_argument); };
+  const std::vector<bool> varies = propagate(function, usage, is_point, [&](Id id, Id user) {
+    return std::ranges::count(sources_of(function, function[user]), id) > 0;
   });
-  std::vector<bool> is_active = reach(function, result_argument, [&](Id id, const auto& add) {
+  std::vector<bool> is_active = reach(function, is_result, [&](Id id, const auto& add) {
     for (const Id source : sources_of(function, function[id])) add(source);
     for (const Id writer : usage.writers(id)) add(writer);
     // An operation expects an adjoint for each of its outputs.

@@ -63,39 +63,34 @@ class Differentiator : public Rewriter {
     bool is_joint = false;
   };
 
-  [[nodiscard]] bool is_argument(Id id, int position) const {
-    return in[id].op == Op::Argument && in[id].immediate.integer == position;
-  }
   [[nodiscard]] bool has_unit_adjoint(Id buffer) const {
-    return is_argument(buffer, result_argument) && usage_.readers(buffer).empty();
+    return in.is_argument(buffer, result_argument) && usage_.readers(buffer).empty();
   }
 
   [[nodiscard]] bool needs_backward(Id control) const {
-    bool needs = false;
-    in.walk_inside(control, [&](Id id) {
-      for (const Id buffer : buffers_written(in[id])) needs = needs || is_active_[buffer];
+    return in.any_inside(control, [&](Id id) {
+      return std::ranges::any_of(buffers_written(in[id]),
+                                 [&](Id buffer) { return is_active_[buffer]; });
     });
-    return needs;
   }
 
   // Its adjoints are known if it writes nothing outside itself but the result. They may be added
   // early if nothing overwrites what it reads before its backward sweep would have run.
   [[nodiscard]] bool can_sweep_jointly(Id control) const {
-    bool can = true;
     const auto is_outer = [&](Id buffer) {
       return is_active_[buffer] && !usage_.contains(control, buffer);
     };
-    in.walk_inside(control, [&](Id id) {
-      for (const Id buffer : buffers_written(in[id])) {
-        can = can && (!is_outer(buffer) || has_unit_adjoint(buffer));
-      }
-      for (const Id buffer : buffers_read(in[id])) {
-        can =
-            can && !(is_outer(buffer) && usage_.is_written_between(buffer, usage_.end(control),
-                                                                   usage_.end(in.parent(control))));
-      }
+    const auto is_awaited = [&](Id buffer) {
+      return is_outer(buffer) && !has_unit_adjoint(buffer);
+    };
+    const auto is_overwritten = [&](Id buffer) {
+      return is_outer(buffer) &&
+             usage_.is_written_between(buffer, usage_.end(control), usage_.end(in.parent(control)));
+    };
+    return !in.any_inside(control, [&](Id id) {
+      return std::ranges::any_of(buffers_written(in[id]), is_awaited) ||
+             std::ranges::any_of(buffers_read(in[id]), is_overwritten);
     });
-    return can;
   }
 
   void sweep_jointly(RegionId region) {
@@ -135,11 +130,11 @@ class Differentiator : public Rewriter {
     if (node.op == Op::Reserve && is_active_[node[0]] && sweeps_[in[node[0]].region].is_joint) {
       out.copy(node, {facts_[node[0]].adjoint_buffer, mapped(node[1])});
     }
-    if (is_argument(id, point_argument)) {
+    if (in.is_argument(id, point_argument)) {
       facts_[id].adjoint_buffer = out.copy({.op = Op::Argument,
                                             .type = Type::Real,
                                             .fill = Fill::Zero,
-                                            .immediate = {.integer = gradient_argument}},
+                                            .payload = ArgumentPosition{gradient_argument}},
                                            {mapped(node[0])});
     } else if (is_buffer(node.op) && is_active_[id] && is_joint) {
       facts_[id].adjoint_buffer = out.alloc(Type::Real, mapped(node[0]), Fill::Zero);
@@ -170,11 +165,11 @@ class Differentiator : public Rewriter {
   void tape_arrays(Id call) {
     facts_[call].tag = next_tag_;
     for (const CallArray& array : call_arrays(in[call])) {
-      const std::int64_t tag = next_tag_++;
+      const TapeTag tag{next_tag_++};
       if (survives(array.buffer, call)) continue;
       const Id index = out.open(Op::For, out.mul(mapped(array.rows), mapped(array.columns)));
       const Id element = out.load(mapped(array.buffer), out.add(mapped(array.offset), index));
-      out.append({.op = Op::Push, .immediate = {.integer = tag}, .operands = {element}});
+      out.append({.op = Op::Push, .operands = {element}, .payload = tag});
       out.close();
     }
   }
@@ -182,11 +177,11 @@ class Differentiator : public Rewriter {
   // Brings a value of a region's forward sweep to its backward sweep.
   Id carry(Id value, RegionId region) {
     if (out.is_in_scope(value)) return value;
-    const Word tag{.integer = next_tag_++};
-    out.append_to(sweeps_[region].forward, {.op = Op::Push, .immediate = tag, .operands = {value}});
+    const TapeTag tag{next_tag_++};
+    out.append_to(sweeps_[region].forward, {.op = Op::Push, .operands = {value}, .payload = tag});
     return out.prepend_to(
         sweeps_[region].backward,
-        {.op = Op::Pop, .type = out[value].type, .immediate = tag, .range = out[value].range});
+        {.op = Op::Pop, .type = out[value].type, .range = out[value].range, .payload = tag});
   }
 
   int recompute_cost(Id id) {
@@ -317,9 +312,9 @@ class Differentiator : public Rewriter {
       const Id count = out.mul(array.rows, array.columns);
       array.buffer = out.alloc(Type::Real, out.add(array.offset, count), Fill::Nothing);
       const Id index = out.open({.op = Op::For, .is_descending = true, .operands = {count}});
-      const Word tag{.integer = facts_[id].tag + static_cast<std::int64_t>(k)};
+      const TapeTag tag{facts_[id].tag + static_cast<std::int64_t>(k)};
       out.store(array.buffer, out.add(array.offset, index),
-                out.append({.op = Op::Pop, .type = Type::Real, .immediate = tag}));
+                out.append({.op = Op::Pop, .type = Type::Real, .payload = tag}));
       out.close();
     }
     if (is_active_[id]) {

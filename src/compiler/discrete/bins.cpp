@@ -77,7 +77,7 @@ class IntoBins final : public Binner {
 
  private:
   void visit(Id id) override {
-    if (!is_argument(in, id, result_argument)) return Binner::visit(id);
+    if (!in.is_argument(id, result_argument)) return Binner::visit(id);
     map(id, out.argument_of_size(result_argument, static_cast<std::int64_t>(bins_.count()), false));
   }
   void visit_term(Id term) override { copy_access(term, mapped(in[term][0]), bin_of(term)); }

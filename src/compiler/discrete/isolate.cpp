@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
-#include "compiler/ir/usage.hpp"
 #include "compiler/passes/flatten_sums.hpp"
 #include "compiler/passes/pipeline.hpp"
 
@@ -56,7 +56,7 @@ class DependentPart : public Rewriter {
   void soften(Id check) {
     const Id holds = mapped(in[check][0]);
     if (out.function().integer(holds) == 1) return;
-    const bool is_fault = static_cast<Status>(in[check].immediate.integer) == Status::Fatal;
+    const bool is_fault = in[check].status() == Status::Fatal;
     out.accumulate(out.argument_of_size(result_argument, 1, false),
                    out.select(holds, out.real(0), out.real(is_fault ? infinity : -infinity)));
     passed_.push_back({holds, out.current()});
@@ -163,59 +163,39 @@ class Reciprocals : public Rewriter {
   }
 };
 
-template <class Predicate>
-bool any_node(const Function& function, const Predicate& predicate) {
-  bool found = false;
-  function.walk(root, [&](Id id) { found = found || predicate(id); });
-  return found;
-}
-
 }  // namespace
-
-bool is_argument(const Function& function, Id id, int position) {
-  return function[id].op == Op::Argument && function[id].immediate.integer == position;
-}
 
 bool is_term(const Function& function, Id id) {
   return function[id].op == Op::Accumulate &&
-         is_argument(function, function[id][0], result_argument);
+         function.is_argument(function[id][0], result_argument);
 }
 
 bool is_integer_from(const Function& function, Id id, int position) {
   if (function[id].op != Op::ToInt) return false;
   const Node& source = function[function[id][0]];
-  return source.op == Op::Load && is_argument(function, source[0], position);
+  return source.op == Op::Load && function.is_argument(source[0], position);
 }
 
 std::vector<bool> find_dependent(const Function& function, int argument) {
-  const Usage usage(function);
-  std::vector<bool> is_dependent(function.nodes.size());
-  std::vector<Id> pending;
-  const auto mark = [&](Id id) {
-    if (is_dependent[id] || is_argument(function, id, result_argument)) return;
-    is_dependent[id] = true;
-    pending.push_back(id);
-  };
+  const auto is_seed = [&](Id id) { return function.is_argument(id, argument); };
+  // One term does not make the others depend on anything.
+  const auto flows = [&](Id id, Id /*user*/) { return !function.is_argument(id, result_argument); };
+  std::vector<bool> is_dependent =
+      propagate(function, Usage(function), is_seed, flows,
+                [&](Id id, const auto& mark) { function.walk_inside(id, mark); });
   for (const Id id : function.in(root)) {
-    if (is_argument(function, id, argument)) mark(id);
-  }
-  while (!pending.empty()) {
-    const Id id = pending.back();
-    pending.pop_back();
-    std::ranges::for_each(usage.users(id), mark);
-    std::ranges::for_each(buffers_written(function[id]), mark);
-    function.walk_inside(id, mark);
+    if (function.is_argument(id, result_argument)) is_dependent[id] = false;
   }
   return is_dependent;
 }
 
 std::optional<Function> separate_terms(Function density) {
   const auto is_obstacle = [&](Id id) {
-    const auto is_result = [&](Id value) { return is_argument(density, value, result_argument); };
+    const auto is_result = [&](Id value) { return density.is_argument(value, result_argument); };
     return acts_on_machine(density[id]) ||
            (!is_term(density, id) && std::ranges::any_of(density[id].operands, is_result));
   };
-  if (any_node(density, is_obstacle)) return std::nullopt;
+  if (density.any_inside(none, is_obstacle)) return std::nullopt;
   // Later passes merge rows, and so terms.
   for (const passes::Pass& pass : passes::before_differentiation()) {
     if (pass.run == passes::split_sums) break;
@@ -227,7 +207,7 @@ std::optional<Function> separate_terms(Function density) {
 Isolated isolate(const Function& density, int argument, std::optional<Range> values) {
   const std::vector<bool> is_dependent = find_dependent(density, argument);
   Function dependent = DependentPart(density, is_dependent, argument, values, false).rewrite();
-  if (any_node(dependent, [&](Id id) { return relies_on_checks(dependent[id]); })) {
+  if (dependent.any_inside(none, [&](Id id) { return relies_on_checks(dependent[id]); })) {
     dependent = DependentPart(density, is_dependent, argument, values, true).rewrite();
   }
   return {std::move(dependent), Rest(density, is_dependent).rewrite()};

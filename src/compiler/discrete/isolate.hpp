@@ -11,8 +11,6 @@ namespace mixwell::discrete {
 
 using autodiff::result_argument;
 
-bool is_argument(const ir::Function& function, ir::Id id, int position);
-
 // Whether a node adds to the result.
 bool is_term(const ir::Function& function, ir::Id id);
 

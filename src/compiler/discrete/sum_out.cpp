@@ -63,11 +63,10 @@ std::optional<std::vector<SortedRows>> sort_all_rows(const Function& function, c
   const std::vector<bool> is_dependent = find_dependent(function, argument);
   std::vector<SortedRows> loops;
   for (const Id id : function.in(root)) {
-    bool is_involved = is_term(function, id) || is_dependent[id];
-    function.walk_inside(id, [&](Id inner) {
-      is_involved = is_involved || is_term(function, inner) || is_dependent[inner];
-    });
-    if (!is_involved || function[id].op == Op::Argument) continue;
+    const auto is_involved = [&](Id node) { return is_term(function, node) || is_dependent[node]; };
+    if (function[id].op == Op::Argument ||
+        !(is_involved(id) || function.any_inside(id, is_involved)))
+      continue;
     std::optional<SortedRows> sorted = sort_rows(function, usage, bins, id);
     if (!sorted) return std::nullopt;
     loops.push_back(std::move(*sorted));
@@ -180,10 +179,10 @@ class Summer final : public Binner {
 
   void visit(Id id) override {
     if (is_integer_from(in, id, argument_)) return map(id, value_);
-    if (in[id].op == Op::Load && is_argument(in, in[id][0], argument_)) {
+    if (in[id].op == Op::Load && in.is_argument(in[id][0], argument_)) {
       return map(id, out.apply(Op::ToReal, {value_}));
     }
-    if (!is_argument(in, id, argument_)) Binner::visit(id);
+    if (!in.is_argument(id, argument_)) Binner::visit(id);
   }
 
   void visit_term(Id term) override { copy_access(term, sums_, position_(term)); }
@@ -218,7 +217,7 @@ class Joiner final : public Rewriter {
     Ids operands = mapped_operands(id);
     for (std::size_t k = 0; k < operands.size(); ++k) {
       if (!in[node[k]].is_read_only) continue;
-      const auto offset = static_cast<std::int64_t>(offsets_[in[node[k]].immediate.integer]);
+      const auto offset = static_cast<std::int64_t>(offsets_[in[node[k]].position()]);
       operands[k + 1] = out.add(operands[k + 1], out.integer(offset));
     }
     map(id, out.copy(node, operands));

@@ -98,7 +98,7 @@ class Tracer {
   }
 
   Cell compute(const Node& node) {
-    if (node.op == Op::Constant) return known(node.immediate);
+    if (node.op == Op::Constant) return known(node.value());
     const Cell& first = values_[node[0]];
     if (node.op == Op::Select && first.is_known) {
       return values_[node[first.value.integer != 0 ? 1 : 2]];
@@ -127,7 +127,7 @@ class Tracer {
       return index.is_known && place < values.size() ? known(values[place]) : unknown(index.set);
     }
     if (node.op == Op::Argument) {
-      if (node.immediate.integer != argument_) return unknown(index.set);
+      if (node.position() != argument_) return unknown(index.set);
       if (index.is_known && place < sets_.empty) return unknown(static_cast<Set>(place));
       return unknown(sets_.empty == 1 ? 0 : ElementSets::many);
     }

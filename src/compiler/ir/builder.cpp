@@ -16,7 +16,7 @@ Range integer_range(const Function& function, const Node& node) {
   const auto range = [&](std::size_t position) { return function[node[position]].range; };
   switch (node.op) {
     case Op::Constant: {
-      const auto value = static_cast<double>(node.immediate.integer);
+      const auto value = static_cast<double>(node.value().integer);
       return {value, value};
     }
     case Op::Add: {
@@ -53,6 +53,16 @@ Range integer_range(const Function& function, const Node& node) {
   }
 }
 
+// Tells apart the payloads of two nodes with one operation, among those that are shared.
+std::uint64_t identity_of(const Node& node) {
+  if (node.op == Op::Constant) return node.value().integer;
+  if (node.op == Op::Check) return static_cast<std::uint64_t>(node.status());
+  if (node.op == Op::Argument) return node.position();
+  if (node.op == Op::Table) return reinterpret_cast<std::uintptr_t>(&node.get<Table>());
+  if (node.op != Op::External) return 0;
+  return reinterpret_cast<std::uintptr_t>(&node.get<runtime::ScalarFunction>());
+}
+
 std::uint64_t hash_of(const Node& node) {
   std::uint64_t hash = static_cast<std::uint64_t>(node.op) << 8 | static_cast<unsigned>(node.type);
   const auto mix = [&](std::uint64_t part) {
@@ -60,15 +70,14 @@ std::uint64_t hash_of(const Node& node) {
     hash ^= hash >> 29;
   };
   mix(0);
-  mix(node.immediate.integer);
-  mix(reinterpret_cast<std::uintptr_t>(node.payload.get()));
+  mix(identity_of(node));
   for (const Id operand : node.operands) mix(operand);
   return hash;
 }
 
 bool is_same(const Node& a, const Node& b) {
-  return a.op == b.op && a.type == b.type && a.immediate.integer == b.immediate.integer &&
-         a.payload == b.payload && a.operands == b.operands;
+  return a.op == b.op && a.type == b.type && identity_of(a) == identity_of(b) &&
+         a.operands == b.operands;
 }
 
 Type result_type(const Function& function, Op op, const Ids& operands) {
@@ -151,7 +160,7 @@ Id Builder::make(Op op, Type type, const Ids& operands) {
 }
 
 Id Builder::constant(Type type, Word value) {
-  return intern({.op = Op::Constant, .type = type, .immediate = value});
+  return intern({.op = Op::Constant, .type = type, .payload = value});
 }
 
 Id Builder::apply(Op op, const Ids& operands) {
@@ -165,7 +174,7 @@ Id Builder::apply(Op op, const Ids& operands) {
   }
   if (std::all_of(operands.begin(), operands.end(), is_constant)) {
     const auto value = [&](std::size_t k) {
-      return k < operands.size() ? function_[operands[k]].immediate : Word{};
+      return k < operands.size() ? function_[operands[k]].value() : Word{};
     };
     return constant(type, evaluate(op, operand_type, value(0), value(1), value(2)));
   }
@@ -200,8 +209,8 @@ Id Builder::argument(int position, Id size, bool is_read_only) {
   return intern({.op = Op::Argument,
                  .type = Type::Real,
                  .is_read_only = is_read_only,
-                 .immediate = {.integer = position},
-                 .operands = {size}});
+                 .operands = {size},
+                 .payload = ArgumentPosition{position}});
 }
 
 Id Builder::alloc_in(RegionId region, Type type, Id size, Fill fill) {
@@ -238,22 +247,20 @@ void Builder::check(Id condition, Status status) {
     for (const Id part : parts) check(part, status);
     return;
   }
-  intern({.op = Op::Check,
-          .immediate = {.integer = static_cast<std::int64_t>(status)},
-          .operands = {condition}});
+  intern({.op = Op::Check, .operands = {condition}, .payload = status});
 }
 
 Id Builder::copy(const Node& model, const Ids& operands) {
   switch (model.op) {
     case Op::Constant:
-      return constant(model.type, model.immediate);
+      return constant(model.type, model.value());
     case Op::Load:
       return load(operands[0], operands[1]);
     case Op::Accumulate:
       accumulate(operands[0], operands[1], operands[2]);
       return none;
     case Op::Check:
-      check(operands[0], static_cast<Status>(model.immediate.integer));
+      check(operands[0], model.status());
       return none;
     default:
       break;

@@ -60,6 +60,9 @@ class Builder {
   void accumulate(Id buffer, Id index, Id value);
   void accumulate(Id slot, Id value) { accumulate(slot, integer(0), value); }
   void check(Id condition, Status status);
+  void export_buffer(Id buffer, Id size, std::int64_t key) {
+    append({.op = Op::Export, .operands = {buffer, size}, .payload = OutputKey{key}});
+  }
 
   // Any node but a control node, through whichever method above applies to it.
   Id copy(const Node& model, const Ids& operands);

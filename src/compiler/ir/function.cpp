@@ -16,8 +16,10 @@ Table::Table(Type element_type, Words elements)
   const auto [low, high] = std::minmax_element(
       values.begin(), values.end(), [](Word a, Word b) { return a.integer < b.integer; });
   is_constant = low->integer == high->integer;
-  is_finite = type == Type::Int || std::all_of(values.begin(), values.end(),
-                                               [](Word word) { return std::isfinite(word.real); });
+  for (const Word word : values) {
+    is_finite &= type == Type::Int || std::isfinite(word.real);
+    has_zero |= type == Type::Int ? word.integer == 0 : word.real == 0;
+  }
   range = {static_cast<double>(low->integer), static_cast<double>(high->integer)};
 }
 
@@ -63,13 +65,13 @@ Id Function::ancestor_in(RegionId region, Id id) const {
 std::optional<std::int64_t> Function::integer(Id id) const {
   const Node& node = nodes[id];
   if (node.op != Op::Constant || node.type == Type::Real) return std::nullopt;
-  return node.immediate.integer;
+  return node.value().integer;
 }
 
 std::optional<double> Function::real(Id id) const {
   const Node& node = nodes[id];
   if (node.op != Op::Constant || node.type != Type::Real) return std::nullopt;
-  return node.immediate.real;
+  return node.value().real;
 }
 
 std::optional<std::int64_t> Function::buffer_size(Id buffer) const {

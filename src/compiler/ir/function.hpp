@@ -7,6 +7,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "compiler/ir/op.hpp"
@@ -37,12 +39,34 @@ struct Table {
   Range range;  // of integers
   bool is_constant;
   bool is_finite = true;
+  bool has_zero = false;
 };
 
 // What an Alloc, or an Argument that is an output, holds at first. Undefined is Stan's NaN or
 // smallest integer.
 enum class Fill : std::uint8_t { Nothing, Zero, Undefined };
 Word fill_value(Fill fill, Type type);
+
+// Which of the caller's arrays an Argument is.
+struct ArgumentPosition {
+  int value;
+};
+// Pairs a Push with its Pop.
+struct TapeTag {
+  std::int64_t value;
+};
+// Which of the machine's columns a Record fills, or which of its exports an Export.
+struct OutputKey {
+  std::int64_t value;
+};
+struct Partition;
+
+// What a node holds besides its operands. Op says which it is.
+using Payload =
+    std::variant<std::monostate, Word, Status, ArgumentPosition, TapeTag, OutputKey,
+                 const runtime::ScalarFunction*, const runtime::RandomFunction*,
+                 std::shared_ptr<const Table>, std::shared_ptr<const std::string>,
+                 std::shared_ptr<const runtime::Operation>, std::shared_ptr<const Partition>>;
 
 struct Node {
   Op op = Op::Constant;
@@ -57,17 +81,28 @@ struct Node {
   RegionId region = root;     // the one that holds it
   RegionId body = root;       // of a control node
   RegionId otherwise = root;  // of an If
-  Word immediate{};
   Range range{};
   Ids operands{};
-  // A Table, a string, or the runtime's function or operation, according to `op`.
-  std::shared_ptr<const void> payload{};
+  Payload payload{};
 
   Id operator[](std::size_t position) const { return operands[position]; }
 
-  template <class Payload>
-  [[nodiscard]] const Payload& get() const {
-    return *static_cast<const Payload*>(payload.get());
+  // Each of these throws if the payload is of another type.
+  [[nodiscard]] Word value() const { return std::get<Word>(payload); }
+  [[nodiscard]] Status status() const { return std::get<Status>(payload); }
+  [[nodiscard]] int position() const { return std::get<ArgumentPosition>(payload).value; }
+  [[nodiscard]] std::int64_t tag() const { return std::get<TapeTag>(payload).value; }
+  [[nodiscard]] std::int64_t key() const { return std::get<OutputKey>(payload).value; }
+  template <class T>
+  [[nodiscard]] const T& get() const {
+    if constexpr (std::is_constructible_v<Payload, const T*>) {
+      return *std::get<const T*>(payload);
+    } else {
+      return *std::get<std::shared_ptr<const T>>(payload);
+    }
+  }
+  [[nodiscard]] bool has_payload() const {
+    return !std::holds_alternative<std::monostate>(payload);
   }
   [[nodiscard]] bool is_immutable_buffer() const { return op == Op::Table || is_read_only; }
 };
@@ -87,7 +122,7 @@ struct Region {
 };
 
 struct Function {
-  std::vector<Node> nodes{Node{}};
+  std::vector<Node> nodes{Node{.payload = Word{}}};
   std::vector<Region> regions{Region{}};
 
   const Node& operator[](Id id) const { return nodes[id]; }
@@ -99,6 +134,9 @@ struct Function {
   // The control node around `id`, or `id` itself, that lies directly in `region`; else none.
   [[nodiscard]] Id ancestor_in(RegionId region, Id id) const;
 
+  [[nodiscard]] bool is_argument(Id id, int position) const {
+    return nodes[id].op == Op::Argument && nodes[id].position() == position;
+  }
   [[nodiscard]] std::optional<std::int64_t> integer(Id id) const;
   [[nodiscard]] std::optional<double> real(Id id) const;
   // The number of elements, if it is a constant. It is zero for a buffer that Reserve sizes.
@@ -117,6 +155,14 @@ struct Function {
     const Node& node = nodes[id];
     if (is_control(node.op)) walk(node.body, visit);
     if (node.op == Op::If) walk(node.otherwise, visit);
+  }
+  // Whether it holds for any node inside a control node; for none, inside the whole function.
+  template <class Predicate>
+  [[nodiscard]] bool any_inside(Id control, const Predicate& holds) const {
+    bool found = false;
+    const auto look = [&](Id id) { found = found || holds(id); };
+    control == none ? walk(root, look) : walk_inside(control, look);
+    return found;
   }
 };
 

@@ -123,7 +123,7 @@ class Interpreter {
   }
 
   void write(const Node& node) {
-    if (node.payload) {
+    if (node.has_payload()) {
       machine_.text += node.get<std::string>();
     } else if (function_[node[0]].type == Type::Real) {
       machine_.write(values_[node[0]].real);
@@ -136,7 +136,7 @@ class Interpreter {
     Word& result = values_[id];
     switch (node.op) {
       case Op::Constant:
-        result = node.immediate;
+        result = node.value();
         break;
       case Op::External:
         result.real = node.get<runtime::ScalarFunction>().call(real_operands(node).data());
@@ -151,7 +151,7 @@ class Interpreter {
         break;
       }
       case Op::Argument:
-        buffer(id).words = {reinterpret_cast<Word*>(arguments_[node.immediate.integer]),
+        buffer(id).words = {reinterpret_cast<Word*>(arguments_[node.position()]),
                             static_cast<std::size_t>(integer(node[0]))};
         if (node.fill == Fill::Zero) std::ranges::fill(buffer(id).words, Word{});
         break;
@@ -182,7 +182,7 @@ class Interpreter {
       case Op::CallReverse:
         return call(node);
       case Op::Check:
-        return integer(node[0]) != 0 ? Status::Done : static_cast<Status>(node.immediate.integer);
+        return integer(node[0]) != 0 ? Status::Done : node.status();
       case Op::Write:
         write(node);
         break;
@@ -198,11 +198,11 @@ class Interpreter {
         tape_.pop_back();
         break;
       case Op::Record:
-        machine_.columns[node.immediate.integer].record(integer(node[0]), values_[node[1]]);
+        machine_.columns[node.key()].record(integer(node[0]), values_[node[1]]);
         break;
       case Op::Export: {
         const auto words = buffer(node[0]).words.first(integer(node[1]));
-        machine_.exports[node.immediate.integer].assign(words.begin(), words.end());
+        machine_.exports[node.key()].assign(words.begin(), words.end());
         break;
       }
       default:

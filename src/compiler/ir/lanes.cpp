@@ -12,7 +12,7 @@ Id loop_with_lanes(const Function& function, Id id) {
 Shape LaneShapes::shape_of(const Node& node) const {
   if (node.op == Op::Alloc) return Shape::Varying;
   if (node.op == Op::For) return Shape::Uniform;
-  if (node.op == Op::Pop) return pushed_.at(node.immediate.integer);
+  if (node.op == Op::Pop) return pushed_.at(node.tag());
   const auto is_uniform = [&](Id id) { return shapes_[id] == Shape::Uniform; };
   if (std::all_of(node.operands.begin(), node.operands.end(), is_uniform)) return Shape::Uniform;
   if (node.op == Op::Add && (is_uniform(node[0]) || is_uniform(node[1]))) {
@@ -26,7 +26,7 @@ void LaneShapes::enter(Id loop) {
   function_.walk_inside(loop, [&](Id id) {
     const Node& node = function_[id];
     shapes_[id] = shape_of(node);
-    if (node.op == Op::Push) pushed_[node.immediate.integer] = shapes_[node[0]];
+    if (node.op == Op::Push) pushed_[node.tag()] = shapes_[node[0]];
   });
 }
 

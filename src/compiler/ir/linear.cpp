@@ -46,12 +46,12 @@ bool holds(const Function& function, Id buffer, Range range) {
 void Linear::add(const Function& function, Id id, std::int64_t factor) {
   const Node& node = function[id];
   if (node.op == Op::Constant) {
-    constant += wrapping_product(factor, node.immediate.integer);
+    constant += wrapping_product(factor, node.value().integer);
   } else if (node.op == Op::Add) {
     add(function, node[0], factor);
     add(function, node[1], factor);
   } else if (node.op == Op::Mul && function[node[1]].op == Op::Constant) {
-    add(function, node[0], wrapping_product(factor, function[node[1]].immediate.integer));
+    add(function, node[0], wrapping_product(factor, function[node[1]].value().integer));
   } else {
     add_term(id, factor);
   }

@@ -16,7 +16,7 @@ enum class Type : std::uint8_t { None, Bool, Int, Real };
 
 // clang-format off
 enum class Op : std::uint8_t {
-  Constant,
+  Constant,  // of a Word
 
   // Pure scalar operations. Integer Div truncates; real Min and Max ignore a NaN.
   Add, Sub, Mul, Div, Mod, Neg, Min, Max, Less, LessEqual, Equal, And, Or, Not, Select,
@@ -30,7 +30,7 @@ enum class Op : std::uint8_t {
 
   // Buffers. One that is allocated lives to the end of its region.
   Table,     // constant
-  Argument,  // the caller's; the immediate is its position
+  Argument,  // the caller's, by its ArgumentPosition
   Alloc,     // (size)
 
   Load,        // (buffer, index)
@@ -46,14 +46,14 @@ enum class Op : std::uint8_t {
   While,  // (buffer) repeats while the first element is not zero
   If,     // (condition)
 
-  Check,   // (condition) ends the function unless it holds; the immediate is the Status
+  Check,   // (condition) ends the function with its Status unless it holds
   Draw,    // a runtime::RandomFunction of the operands
   Write,   // adds its operand, or else its text, to the machine's text
   Print,
-  Push,    // (value) onto the tape; the immediate pairs it with its Pop
+  Push,    // (value) onto the tape, for the Pop with the same TapeTag
   Pop,
-  Record,  // (row, value) into the machine's column of the immediate
-  Export,  // (buffer, size) into the machine's export of the immediate
+  Record,  // (row, value) into the machine's column of its OutputKey
+  Export,  // (buffer, size) into the machine's export of its OutputKey
 };
 // clang-format on
 

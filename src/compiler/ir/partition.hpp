@@ -59,7 +59,7 @@ struct Partition {
 
 // Null if the node is not a split loop.
 inline const Partition* partition_of(const Node& node) {
-  return node.op == Op::For ? static_cast<const Partition*>(node.payload.get()) : nullptr;
+  return node.op == Op::For && node.has_payload() ? &node.get<Partition>() : nullptr;
 }
 
 }  // namespace mixwell::ir

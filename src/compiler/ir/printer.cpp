@@ -41,19 +41,21 @@ class Printer {
       case Op::CallReverse:
         return "." + node.get<runtime::Operation>().name();
       case Op::Write:
-        return node.payload ? " \"" + node.get<std::string>() + '"' : "";
+        return node.has_payload() ? " \"" + node.get<std::string>() + '"' : "";
       case Op::Check:
-        return static_cast<Status>(node.immediate.integer) == Status::Fatal ? ".fatal" : "";
+        return node.status() == Status::Fatal ? ".fatal" : "";
       case Op::For:
-        return (node.payload ? fmt::format(".parts{}", partition_of(node)->parts) : "") +
+        return (node.has_payload() ? fmt::format(".parts{}", partition_of(node)->parts) : "") +
                (node.lanes > 1 ? fmt::format(".lanes{}", node.lanes) : "") +
                (node.is_descending ? ".descending" : "");
       case Op::Argument:
+        return fmt::format(".{}", node.position());
       case Op::Push:
       case Op::Pop:
+        return fmt::format(".{}", node.tag());
       case Op::Record:
       case Op::Export:
-        return fmt::format(".{}", node.immediate.integer);
+        return fmt::format(".{}", node.key());
       default:
         return "";
     }

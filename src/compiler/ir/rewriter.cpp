@@ -13,10 +13,9 @@ void Rewriter::visit_region(RegionId region) {
   for (const Id id : in.in(region)) visit(id);
 }
 
-Ids Rewriter::mapped_operands(Id id) const {
-  Ids operands = in[id].operands;
-  for (Id& operand : operands) operand = mapped(operand);
-  return operands;
+Ids Rewriter::mapped(Ids ids) const {
+  for (Id& id : ids) id = mapped(id);
+  return ids;
 }
 
 Id Rewriter::mapped(const Linear& form) {

@@ -27,7 +27,8 @@ class Rewriter {
 
   [[nodiscard]] Id mapped(Id id) const { return copies_[id]; }
   Id mapped(const Linear& form);
-  [[nodiscard]] Ids mapped_operands(Id id) const;
+  [[nodiscard]] Ids mapped(Ids ids) const;
+  [[nodiscard]] Ids mapped_operands(Id id) const { return mapped(in[id].operands); }
   void map(Id id, Id copy) { copies_[id] = copy; }
 
   const Function& in;

@@ -30,6 +30,16 @@ bool Usage::is_written_between(Id buffer, int first, int last) const {
   return next != writers(buffer).end() && position(*next) <= last;
 }
 
+std::set<Id> Usage::outputs_of(Id control) const {
+  std::set<Id> outputs;
+  function_.walk_inside(control, [&](Id id) {
+    for (const Id buffer : buffers_written(function_[id])) {
+      if (!contains(control, buffer)) outputs.insert(buffer);
+    }
+  });
+  return outputs;
+}
+
 bool Usage::is_only_accumulated_in(Id buffer, Id control) const {
   const auto first_after = [&](int place) {
     return std::partition_point(users(buffer).begin(), users(buffer).end(),

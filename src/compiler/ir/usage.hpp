@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "compiler/ir/function.hpp"
@@ -27,6 +28,8 @@ class Usage {
   [[nodiscard]] bool is_written_in(Id buffer, Id control) const {
     return is_written_between(buffer, position(control), end(control));
   }
+  // The buffers from outside a control node that it writes.
+  [[nodiscard]] std::set<Id> outputs_of(Id control) const;
   // Whether a control node touches the buffer by accumulation alone.
   [[nodiscard]] bool is_only_accumulated_in(Id buffer, Id control) const;
   // Whether no write to the buffer can follow the node during the buffer's life.

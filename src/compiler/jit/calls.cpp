@@ -127,25 +127,25 @@ void Emitter::emit_call(Id id) {
     }
   }
   Value* status = call(run_operation, ir_.getInt8Ty(),
-                       {constant_address(node.payload.get()), machine_, fields,
+                       {constant_address(&node.get<runtime::Operation>()), machine_, fields,
                         integer(std::ssize(arrays)), integer(node.op == Op::CallReverse ? 1 : 0)});
   leave_on_failure(status);
 }
 
 void Emitter::emit_output(const Node& node) {
   llvm::Type* nothing = ir_.getVoidTy();
-  Value* key = integer(node.immediate.integer);
+
   if (node.op == Op::Print) {
     call(print, nothing, {machine_});
   } else if (node.op == Op::Record) {
-    leave_on_failure(call(
-        record, ir_.getInt8Ty(),
-        {machine_, key, values_[node[0]], ir_.CreateBitCast(values_[node[1]], ir_.getInt64Ty())}));
+    leave_on_failure(call(record, ir_.getInt8Ty(),
+                          {machine_, integer(node.key()), values_[node[0]],
+                           ir_.CreateBitCast(values_[node[1]], ir_.getInt64Ty())}));
   } else if (node.op == Op::Export) {
     leave_on_failure(call(export_words, ir_.getInt8Ty(),
-                          {machine_, key, address_of(node[0]), values_[node[1]]}));
-  } else if (node.payload) {
-    call(write_text, nothing, {machine_, constant_address(node.payload.get())});
+                          {machine_, integer(node.key()), address_of(node[0]), values_[node[1]]}));
+  } else if (node.has_payload()) {
+    call(write_text, nothing, {machine_, constant_address(&node.get<std::string>())});
   } else if (function_[node[0]].type == ir::Type::Real) {
     call(write_real, nothing, {machine_, values_[node[0]]});
   } else {

@@ -223,7 +223,7 @@ void Emitter::emit_if(const Node& node) {
 void Emitter::emit_check(const Node& node) {
   Value* fails = ir_.CreateNot(values_[node[0]]);
   leave_if(shapes_[node[0]] == Shape::Uniform ? fails : any(active(fails)),
-           ir_.getInt8(node.immediate.integer));
+           ir_.getInt8(static_cast<std::uint8_t>(node.status())));
 }
 
 void Emitter::emit_node(Id id) {

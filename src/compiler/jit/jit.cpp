@@ -99,7 +99,7 @@ class Compiled : public ir::Executable {
     entry_ = expect_success(linker().lookup(name)).toPtr<Entry>();
 
     for (const Node& node : function.nodes) {
-      if (node.payload) payloads_.push_back(node.payload);
+      if (node.has_payload() && node.op != Op::Constant) payloads_.push_back(node.payload);
     }
   }
   Compiled(const Compiled&) = delete;
@@ -117,7 +117,7 @@ class Compiled : public ir::Executable {
   MemoryPlan plan_;
   Entry entry_ = nullptr;
   // The code holds their addresses.
-  std::vector<std::shared_ptr<const void>> payloads_;
+  std::vector<ir::Payload> payloads_;
 };
 
 }  // namespace

@@ -102,8 +102,7 @@ void Emitter::fill(Value* address, Value* words, const Node& alloc) {
 
 void Emitter::emit_argument(Id id) {
   const Node& node = function_[id];
-  Value* address =
-      ir_.CreateLoad(ir_.getPtrTy(), element(arguments_, integer(node.immediate.integer)));
+  Value* address = ir_.CreateLoad(ir_.getPtrTy(), element(arguments_, integer(node.position())));
   if (function_.buffer_size(id) == 1 && !node.is_read_only && usage_.writers(id).size() > 1 &&
       function_[usage_.writers(id).back()].op == Op::Accumulate) {
     Value* cached = stack(ir_.getDoubleTy());

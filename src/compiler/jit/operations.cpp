@@ -200,7 +200,7 @@ llvm::Value* Emitter::runtime_function(const Node& node, bool is_vector) {
       return call(node.get<runtime::ScalarFunction>().call, ir_.getDoubleTy(), {arguments});
     }
     return call(draw, ir_.getDoubleTy(),
-                {constant_address(node.payload.get()), machine_, arguments});
+                {constant_address(&node.get<runtime::RandomFunction>()), machine_, arguments});
   };
   return is_vector ? lane_by_lane(compute) : compute(nullptr);
 }
@@ -261,8 +261,8 @@ llvm::Value* Emitter::emit_pure(Id id) {
   switch (node.op) {
     case Op::Constant:
       return node.type == ir::Type::Real
-                 ? llvm::ConstantFP::get(ir_.getDoubleTy(), node.immediate.real)
-                 : llvm::ConstantInt::get(type_of(node.type), node.immediate.integer);
+                 ? llvm::ConstantFP::get(ir_.getDoubleTy(), node.value().real)
+                 : llvm::ConstantInt::get(type_of(node.type), node.value().integer);
     case Op::WithPartials:
       return operand(node[0], is_vector);
     case Op::External:

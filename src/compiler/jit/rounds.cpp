@@ -34,9 +34,8 @@ void Emitter::emit_lanes(Id id) {
   shapes_.enter(id);
   plan_totals(id);
   // A loop that pushes and the one that pops must agree on their rounds, whatever each knows.
-  bool uses_tape = false;
-  function_.walk_inside(
-      id, [&](Id inner) { uses_tape = uses_tape || ir::acts_on_machine(function_[inner].op); });
+  const bool uses_tape =
+      function_.any_inside(id, [&](Id inner) { return ir::acts_on_machine(function_[inner].op); });
   are_all_lanes_in_range_ =
       function_[node[0]].range.low >= lanes_ && (!uses_tape || function_.integer(node[0]));
 

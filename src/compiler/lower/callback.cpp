@@ -87,7 +87,7 @@ class Writer {
  public:
   Writer(const Plan& plan, const Settings& settings) : plan_(plan), inner_(settings) {
     inner_.stand_in_for(plan.caller);
-    const Id given = out.argument(kSizes, out.integer(std::ssize(plan.sizes)), true);
+    const Id given = out.argument_of_size(kSizes, std::ssize(plan.sizes), true);
     for (std::int64_t k = 0; k < std::ssize(plan.sizes); ++k) {
       const auto known = plan.caller.out.function().integer(plan.sizes[k]);
       sizes_.push_back(known ? out.integer(*known) : packed_size(out, given, k));
@@ -106,7 +106,7 @@ class Writer {
 
   ir::Function jacobian(std::size_t nodes_per_row) {
     point_ = out.argument(kPoint, out.mul(outputs_, inputs_), true);
-    const Id sum = out.argument(kSum, out.integer(1), false);
+    const Id sum = out.argument_of_size(kSum, 1, false);
     const auto write_row = [&](Id row) {
       const Tensor result = call(row);
       const Id output = element_of(out, result, result.dims.empty() ? Ids{} : Ids{row});
@@ -164,17 +164,9 @@ class Writer {
             }};
   }
 
-  Tensor constant(const Place& place, const Capture& capture) {
-    return unpack(out, constants_, place.offset, place.dims, capture.tensor.type,
-                  capture.is_matrix);
-  }
-
   Tensor literal(Tensor tensor) {
     const auto bring = [&](Id& id) {
-      if (id == none) return;
-      const ir::Node& node = plan_.caller.out[id];
-      id = node.op == Op::Table ? out.table(std::static_pointer_cast<const ir::Table>(node.payload))
-                                : out.constant(node.type, node.immediate);
+      if (id != none) id = out.copy(plan_.caller.out[id], {});
     };
     for (Id* id : {&tensor.scalar, &tensor.buffer, &tensor.offset}) bring(*id);
     std::ranges::for_each(tensor.dims, bring);
@@ -195,10 +187,12 @@ class Writer {
     for (const Value& argument : plan_.further_arguments) {
       Value& passed = arguments.emplace_back(Value{argument.type});
       for (; passed.tensors.size() < argument.tensors.size(); ++capture, ++place) {
-        passed.tensors.push_back(
-            capture->route == Capture::Route::Literal     ? literal(capture->tensor)
-            : capture->route == Capture::Route::Constants ? constant(*place, *capture)
-                                                          : input(*place, capture->is_matrix, row));
+        passed.tensors.push_back(capture->route == Capture::Route::Literal
+                                     ? literal(capture->tensor)
+                                 : capture->route == Capture::Route::Constants
+                                     ? unpack(out, constants_, place->offset, place->dims,
+                                              capture->tensor.type, capture->is_matrix)
+                                     : input(*place, capture->is_matrix, row));
       }
     }
     for (Value& argument : arguments) argument = settle(out, std::move(argument));

@@ -88,7 +88,7 @@ std::vector<double> LoadedProgram::bounds(const lang::ExprPtr& bound, double abs
   }
   runtime::Machine machine = run_once([&](Lowering& lowering) {
     const Tensor tensor = copy_of(lowering.out, lowering.evaluate(*bound)).tensors[0];
-    export_buffer(lowering.out, tensor.buffer, element_count(lowering.out, tensor.dims), 0);
+    lowering.out.export_buffer(tensor.buffer, element_count(lowering.out, tensor.dims), 0);
   });
   std::vector<double> values;
   for (const ir::Word word : machine.exports[0])

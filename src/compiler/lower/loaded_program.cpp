@@ -24,8 +24,9 @@ constexpr std::uint64_t load_stream = ~std::uint64_t{0};
 
 // Whether it can be given up midway and run again, with nothing printed twice.
 bool can_restart(const ir::Function& function) {
-  return std::ranges::none_of(function.nodes, [](const ir::Node& node) {
-    return node.op == Op::Print || (node.op == Op::Call && node.payload && acts_on_machine(node));
+  return !function.any_inside(ir::none, [&](Id id) {
+    const ir::Node& node = function[id];
+    return node.op == Op::Print || (node.op == Op::Call && acts_on_machine(node));
   });
 }
 
@@ -33,7 +34,7 @@ void export_dims(ir::Builder& out, const Ids& dims, std::int64_t key) {
   const Id rank = out.integer(std::ssize(dims));
   const Id buffer = out.alloc(ir::Type::Int, rank, ir::Fill::Nothing);
   for (std::int64_t k = 0; k < std::ssize(dims); ++k) out.store(buffer, out.integer(k), dims[k]);
-  export_buffer(out, buffer, rank, key);
+  out.export_buffer(buffer, rank, key);
 }
 
 Dims as_dims(const ir::Words& words) {
@@ -53,10 +54,6 @@ void write_variable(Lowering& lowering, const SizedVariable& sized, Id buffer, s
 }
 
 }  // namespace
-
-void export_buffer(ir::Builder& out, Id buffer, Id size, std::int64_t key) {
-  out.append({.op = Op::Export, .immediate = {.integer = key}, .operands = {buffer, size}});
-}
 
 LoadedProgram::LoadedProgram(lang::Program program, const Data& data, std::uint64_t seed,
                              std::shared_ptr<const Backend> backend, bool consumes)
@@ -135,7 +132,7 @@ void LoadedProgram::transform_data(std::uint64_t seed) {
           if (!declared.variable->is_assigned) value = copy_of(out, value);
           for (const Tensor& tensor : value.tensors) {
             export_dims(out, tensor.dims, key++);
-            export_buffer(out, tensor.buffer, element_count(out, tensor.dims), key++);
+            out.export_buffer(tensor.buffer, element_count(out, tensor.dims), key++);
           }
         }
       },

@@ -94,8 +94,6 @@ class LoadedProgram {
   std::vector<Integer> integers_;
 };
 
-void export_buffer(ir::Builder& out, Id buffer, Id size, std::int64_t key);
-
 // A view of reals as a value of its own type, which for integers takes a check that they are whole.
 Value as_declared(Lowering& lowering, Value view, const std::string& name);
 

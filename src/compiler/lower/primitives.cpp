@@ -76,9 +76,6 @@ const Entry* find_named(std::span<const Entry> table, std::string_view name) {
   return found == table.end() ? nullptr : &*found;
 }
 
-// The runtime's tables are static, so nothing needs to own an entry.
-std::shared_ptr<const void> unowned(const void* entry) { return {std::shared_ptr<void>(), entry}; }
-
 }  // namespace
 
 Id Lowering::integer_arithmetic(Op op, const Ids& operands) {
@@ -117,7 +114,7 @@ Value Lowering::invoke_primitive(const lang::Function& function,
   const std::string& name = function.name;
   if (auto solved = invoke_solver(function, arguments)) return std::move(*solved);
   if (name == "extent") {
-    const auto index = static_cast<int>(out[arguments[1].scalar()].immediate.integer);
+    const auto index = static_cast<int>(out[arguments[1].scalar()].value().integer);
     return scalar_value(out, arguments[0].dim(index - 1));
   }
   if (name == "is_sparse_data") {
@@ -144,13 +141,11 @@ Value Lowering::invoke_primitive(const lang::Function& function,
   }
   if (const auto* entry = find_named(runtime::scalar_functions(), name)) {
     return scalar_value(
-        out, out.copy({.op = Op::External, .type = ir::Type::Real, .payload = unowned(entry)},
-                      operands));
+        out, out.copy({.op = Op::External, .type = ir::Type::Real, .payload = entry}, operands));
   }
   if (const auto* entry = find_named(runtime::random_functions(), name)) {
     return scalar_value(
-        out,
-        out.copy({.op = Op::Draw, .type = ir::Type::Real, .payload = unowned(entry)}, operands));
+        out, out.copy({.op = Op::Draw, .type = ir::Type::Real, .payload = entry}, operands));
   }
   if (const auto* kernel = find_named(runtime::kernels(), name)) {
     std::vector<ir::CallArray> arrays;

@@ -232,11 +232,8 @@ ir::Function write_function(const Lowering& caller, const lang::Function& functi
       out.accumulate(sum, out.apply(Op::Scale, {out.load(seed, k), out.load(values.buffer, k)}));
     });
   } else {
-    for (const auto& [key, array] : {std::pair{kResultSizes, sizes}, {kResultValues, values}}) {
-      out.append({.op = Op::Export,
-                  .immediate = {.integer = key},
-                  .operands = {array.buffer, array.rows}});
-    }
+    out.export_buffer(sizes.buffer, sizes.rows, kResultSizes);
+    out.export_buffer(values.buffer, values.rows, kResultValues);
   }
   return out.finish();
 }

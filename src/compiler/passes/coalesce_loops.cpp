@@ -28,17 +28,15 @@ class LoopCoalescer : public Rewriter {
                      [&](Id id) { return is_index_arithmetic(id); })) {
       return none;
     }
-    bool is_flat = true;
-    in.walk_inside(inner, [&](Id id) {
-      if (is_index_arithmetic(id)) return;
-      for (const Id operand : in[id].operands) {
-        if (in[operand].type != Type::Int) continue;
-        const Linear form(in, operand);
-        is_flat =
-            is_flat && form.factor_of(outer) == *in.integer(in[inner][0]) * form.factor_of(inner);
-      }
-    });
-    return is_flat ? inner : none;
+    const auto tells_apart = [&](Id operand) {
+      if (in[operand].type != Type::Int) return false;
+      const Linear form(in, operand);
+      return form.factor_of(outer) != *in.integer(in[inner][0]) * form.factor_of(inner);
+    };
+    const auto needs_both = [&](Id id) {
+      return !is_index_arithmetic(id) && std::ranges::any_of(in[id].operands, tells_apart);
+    };
+    return in.any_inside(inner, needs_both) ? none : inner;
   }
 
   void visit(Id id) override {

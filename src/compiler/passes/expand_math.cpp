@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -5,6 +6,7 @@
 #include <vector>
 
 #include "compiler/ir/lanes.hpp"
+#include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/passes/log_sums.hpp"
 #include "compiler/passes/passes.hpp"
@@ -22,23 +24,16 @@ constexpr double least_asymptotic = 8;
 
 // The reals whose last bit may decide how another is rounded to a whole number.
 std::vector<bool> find_rounded(const Function& function, const Usage& usage) {
-  std::vector<bool> is_rounded(function.nodes.size());
-  std::vector<Id> pending;
-  function.walk(root, [&](Id id) {
+  const auto rounds = [&](Id id) {
     const Op op = function[id].op;
-    if (op == Op::ToInt || (op >= Op::Floor && op <= Op::Trunc)) pending.push_back(id);
-  });
-  while (!pending.empty()) {
-    const Id id = pending.back();
-    pending.pop_back();
-    pending.insert(pending.end(), usage.writers(id).begin(), usage.writers(id).end());
+    return op == Op::ToInt || (op >= Op::Floor && op <= Op::Trunc);
+  };
+  return reach(function, rounds, [&](Id id, const auto& add) {
+    std::ranges::for_each(usage.writers(id), add);
     for (const Id operand : function[id].operands) {
-      if (function[operand].type != Type::Real || is_rounded[operand]) continue;
-      is_rounded[operand] = true;
-      pending.push_back(operand);
+      if (function[operand].type == Type::Real) add(operand);
     }
-  }
-  return is_rounded;
+  });
 }
 
 class MathExpander : public Rewriter {
@@ -151,8 +146,7 @@ class MathExpander : public Rewriter {
       case Op::Log1pExp:
         return logistic(node.op, x);
       case Op::LogAddExp: {
-        Ids exponents = exponents_of(in, usage_, id);
-        for (Id& exponent : exponents) exponent = mapped(exponent);
+        const Ids exponents = mapped(exponents_of(in, usage_, id));
         return exponents.size() == 2 ? log_sum_of_two(x, exponents[1]) : log_sum(exponents);
       }
       case Op::Div: {

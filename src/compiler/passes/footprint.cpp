@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "compiler/ir/linear.hpp"
 #include "compiler/passes/independence.hpp"
@@ -116,17 +115,12 @@ std::vector<Footprint> stretches_of(const Function& function, const Usage& usage
 
 std::optional<std::vector<Footprint>> footprints_of(const Function& function, const Usage& usage,
                                                     Id loop) {
-  bool is_ordered = false;
-  std::set<Id> written;
-  function.walk_inside(loop, [&](Id id) {
-    is_ordered = is_ordered || must_keep_order(function, usage, loop, function[id]);
-    for (const Id buffer : buffers_written(function[id])) {
-      if (!usage.contains(loop, buffer)) written.insert(buffer);
-    }
-  });
-  if (is_ordered) return std::nullopt;
+  const auto is_ordered = [&](Id id) {
+    return must_keep_order(function, usage, loop, function[id]);
+  };
+  if (function.any_inside(loop, is_ordered)) return std::nullopt;
   std::vector<Footprint> footprints;
-  for (const Id buffer : written) {
+  for (const Id buffer : usage.outputs_of(loop)) {
     for (Footprint& footprint : stretches_of(function, usage, loop, buffer)) {
       // An index that is never in range is left to fail in its turn.
       if (footprint.elements.size() == 0) return std::nullopt;

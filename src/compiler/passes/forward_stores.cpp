@@ -229,20 +229,19 @@ class Forwarder : public Rewriter {
     if (region == out.current() || out.function().integer(condition)) {
       copy(id);
     } else {
-      out.append_to(region,
-                    {.op = Op::Check, .immediate = in[id].immediate, .operands = {condition}});
+      out.append_to(region, {.op = Op::Check, .operands = {condition}, .payload = in[id].status()});
     }
   }
 
   void visit_push(Id id) {
     const Id value = mapped(in[id][0]);
-    pushed_[in[id].immediate.integer] = value;
+    pushed_[in[id].tag()] = value;
     if (out[value].op != Op::Constant) copy(id);
   }
 
   // A pop whose push has been folded away is never reached.
   void visit_pop(Id id) {
-    const Id value = pushed_[in[id].immediate.integer];
+    const Id value = pushed_[in[id].tag()];
     if (value == none) {
       map(id, out.constant(in[id].type, {}));
     } else if (out[value].op == Op::Constant) {
@@ -290,11 +289,7 @@ class Forwarder : public Rewriter {
       return;
     }
     OpenLoop loop{out.depth(out.current()) + 1, {}};
-    in.walk_inside(id, [&](Id inner) {
-      for (const Id buffer : buffers_written(in[inner])) {
-        if (!usage_.contains(id, buffer)) loop.written.push_back(mapped(buffer));
-      }
-    });
+    for (const Id buffer : usage_.outputs_of(id)) loop.written.push_back(mapped(buffer));
     for (const Id buffer : loop.written) contents_.erase(buffer);
     loops_.push_back(std::move(loop));
     copy(id);

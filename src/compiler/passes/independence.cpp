@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <set>
 
 #include "compiler/ir/linear.hpp"
 
@@ -76,15 +75,9 @@ bool are_independent(const Function& function, const Usage& usage, Id loop, cons
 }
 
 bool has_independent_iterations(const Function& function, const Usage& usage, Id loop) {
-  bool is_ordered = function[loop].op != Op::For;
-  std::set<Id> written;
-  function.walk_inside(loop, [&](Id id) {
-    is_ordered = is_ordered || acts_on_machine(function[id]);
-    for (const Id buffer : buffers_written(function[id])) {
-      if (!usage.contains(loop, buffer)) written.insert(buffer);
-    }
-  });
-  return !is_ordered && std::all_of(written.begin(), written.end(), [&](Id buffer) {
+  const auto is_ordered = [&](Id id) { return acts_on_machine(function[id]); };
+  if (function[loop].op != Op::For || function.any_inside(loop, is_ordered)) return false;
+  return std::ranges::all_of(usage.outputs_of(loop), [&](Id buffer) {
     return is_independent_on(function, usage, loop, buffer);
   });
 }

@@ -251,8 +251,7 @@ class RowMerger : public RowRewriter {
         if (by_run[id] == none) {
           const auto place = is_in_place ? rows.place_in_table(id) : std::nullopt;
           if (!place) return reader.read(in[id].type, pick(column, arrangement.origins), row);
-          const auto table = std::static_pointer_cast<const Table>(in[in[id][0]].payload);
-          return out.load(out.table(table), out.add(row, out.integer(*place)));
+          return out.load(out.copy(in[in[id][0]], {}), out.add(row, out.integer(*place)));
         }
         return arrangement.motion_of(column, in[id].type) == Motion::Fixed
                    ? by_run[id]

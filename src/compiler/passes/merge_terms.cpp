@@ -25,25 +25,29 @@ class TermMerger : public RowRewriter {
     if (cost < least_cost || columns.size() == all_columns.size()) return false;
     const Rows::Groups groups = rows.group_by(columns);
     const std::size_t kinds = groups.first_row.size();
-    if (least_rows_per_kind * kinds > rows.size() ||
-        rows.group_by(all_columns).first_row.size() < 2 * kinds)
-      return false;
+    if (least_rows_per_kind * kinds > rows.size()) return false;
+    if (distinct_rows_ == 0) distinct_rows_ = rows.group_by(all_columns).first_row.size();
+    if (distinct_rows_ < 2 * kinds) return false;
 
     Words weights(kinds);
     for (const std::size_t group : groups.of_row) weights[group].real += 1;
     out.loop(out.integer(static_cast<std::int64_t>(kinds)), [&](Id row) {
       copy_row(rows, slice, groups.first_row, row);
       const Id weight = reader.read(Type::Real, make_column(Type::Real, std::move(weights)), row);
-      out.accumulate(mapped(sum), out.mul(emit_term(out, mapped_term(term)), weight));
+      term.factors = mapped(term.factors);
+      out.accumulate(mapped(sum), out.mul(emit_term(out, term), weight));
     });
     return true;
   }
 
   void rewrite_rows(Rows& rows) override {
+    distinct_rows_ = 0;
     const Ids all_columns = rows.columns_in(rows.slice(rows.effects()));
     extract_terms(rows,
                   [&](Id sum, const Summand& term) { return merge(rows, all_columns, sum, term); });
   }
+
+  std::size_t distinct_rows_ = 0;  // counted when a term first needs it
 };
 
 }  // namespace

@@ -58,9 +58,7 @@ class LogMultiplier : public Rewriter {
         expected_runs(in, id) >= least_rounds * in[loop].lanes * expected_runs(in, loop)) {
       std::vector<Summand> terms = terms_of(in, usage_, in[id][2]);
       if (std::erase_if(terms, [&](const Summand& term) { return take(loop, id, term); }) > 0) {
-        for (Summand& term : terms) {
-          for (Id& factor : term.factors) factor = mapped(factor);
-        }
+        for (Summand& term : terms) term.factors = mapped(term.factors);
         out.accumulate(mapped(in[id][0]), emit_sum(out, terms));
         return;
       }

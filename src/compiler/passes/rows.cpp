@@ -14,16 +14,13 @@ namespace {
 
 // Whether a load that left the nest could overtake the check of its index.
 bool relies_on_checks(const Function& function, Id nest) {
-  bool checks = false;
-  bool accesses = false;
-  function.walk_inside(nest, [&](Id id) {
+  const auto checks = [&](Id id) {
+    return function[id].op == Op::Check && function[id].status() == Status::Fatal;
+  };
+  return function.any_inside(nest, checks) && function.any_inside(nest, [&](Id id) {
     const Node& node = function[id];
-    checks = checks ||
-             (node.op == Op::Check && static_cast<Status>(node.immediate.integer) == Status::Fatal);
-    accesses = accesses || is_call(node.op) ||
-               (is_access(node.op) && !is_in_bounds(function, node[0], node[1]));
+    return is_call(node.op) || (is_access(node.op) && !is_in_bounds(function, node[0], node[1]));
   });
-  return checks && accesses;
 }
 
 bool is_effect(const Function& function, const Usage& usage, Id nest, Id id) {
@@ -45,14 +42,10 @@ void sort_by(ColumnView key, std::vector<std::size_t>& rows) {
 }
 
 std::vector<Rows> Rows::of_nest(const Function& function, const Usage& usage, Id nest) {
-  bool only_adds = true;
-  function.walk_inside(nest, [&](Id id) {
-    only_adds = only_adds && !acts_on_machine(function[id]);
-    for (const Id buffer : buffers_written(function[id])) {
-      only_adds =
-          only_adds && (usage.contains(nest, buffer) || usage.is_only_accumulated_in(buffer, nest));
-    }
-  });
+  const auto is_sum = [&](Id buffer) { return usage.is_only_accumulated_in(buffer, nest); };
+  const bool only_adds =
+      std::ranges::all_of(usage.outputs_of(nest), is_sum) &&
+      !function.any_inside(nest, [&](Id id) { return acts_on_machine(function[id]); });
   std::vector<Rows> found;
   if (!only_adds || relies_on_checks(function, nest) || !function.integer(function[nest][0]))
     return found;
@@ -175,7 +168,7 @@ Column Rows::compute(Id id) {
     }
     return make_column(node.type, std::move(values));
   }
-  Words values(size_, node.immediate);
+  Words values(size_, node.op == Op::Constant ? node.value() : Word{});
   if (node.op != Op::Constant) {
     const std::span a = column(node[0]).values;
     const std::span b = column(node[node.operands.size() > 1 ? 1 : 0]).values;
@@ -262,11 +255,6 @@ void RowRewriter::copy_row(Rows& rows, const std::set<Id>& slice,
            [&](Id id) { return reader.read(in[id].type, pick(rows.column(id), origins), row); });
 }
 
-Summand RowRewriter::mapped_term(Summand term) const {
-  for (Id& factor : term.factors) factor = mapped(factor);
-  return term;
-}
-
 void RowRewriter::extract_terms(const Rows& rows,
                                 const std::function<bool(Id, const Summand&)>& take) {
   for (const Id effect : rows.effects()) {
@@ -275,7 +263,7 @@ void RowRewriter::extract_terms(const Rows& rows,
     std::vector<Summand> rest = terms_of(in, usage, in[effect][2]);
     if (std::erase_if(rest, [&](const Summand& term) { return take(sum, term); }) == 0) continue;
     replace(effect, [this, sum, rest]() mutable {
-      for (Summand& term : rest) term = mapped_term(term);
+      for (Summand& term : rest) term.factors = mapped(term.factors);
       out.accumulate(mapped(sum), emit_sum(out, rest));
     });
   }

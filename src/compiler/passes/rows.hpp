@@ -96,7 +96,6 @@ class RowRewriter : public ir::Rewriter {
 
   // Offers each term that the rows add to a sum. Those that `take` accepts leave the nest.
   void extract_terms(const Rows& rows, const std::function<bool(ir::Id sum, const Summand&)>& take);
-  [[nodiscard]] Summand mapped_term(Summand term) const;
 
   ir::Usage usage;
   ColumnReader reader;

@@ -134,9 +134,8 @@ class Splitter {
     std::map<Op, std::set<std::int64_t>> left;
     function_.walk_inside(loop, [&](Id id) {
       const Node& node = function_[id];
-      if (node.op == Op::Push ||
-          (node.op == Op::Pop && left[Op::Push].erase(node.immediate.integer) == 0)) {
-        left[node.op].insert(node.immediate.integer);
+      if (node.op == Op::Push || (node.op == Op::Pop && left[Op::Push].erase(node.tag()) == 0)) {
+        left[node.op].insert(node.tag());
       }
     });
     std::erase_if(left, [](const auto& entry) { return entry.second.empty(); });

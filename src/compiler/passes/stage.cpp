@@ -118,14 +118,14 @@ class StaticPart : public Rewriter {
     for (const Id id : in.in(root)) {
       if (in[id].op != Op::Alloc || division_.fates[id] != Fate::Recorded) continue;
       const Id size = out.append({.op = Op::Size, .type = Type::Int, .operands = {mapped(id)}});
-      out.append({.op = Op::Export, .immediate = {.integer = id}, .operands = {mapped(id), size}});
+      out.export_buffer(mapped(id), size, id);
     }
     return out.finish();
   }
 
  private:
   void record(std::int64_t key, Id loop, Id value) {
-    out.append({.op = Op::Record, .immediate = {.integer = key}, .operands = {rows_[loop], value}});
+    out.append({.op = Op::Record, .operands = {rows_[loop], value}, .payload = OutputKey{key}});
   }
 
   void visit(Id id) override {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
-#include "compiler/ir/usage.hpp"
 #include "compiler/lang/editing.hpp"
 
 namespace mixwell::recentre {
@@ -18,8 +18,8 @@ constexpr double longest_vector = 24;
 
 void add_mark(ir::Builder& out, Mark mark, const Ids& operands) {
   out.append({.op = Op::Record,
-              .immediate = {.integer = static_cast<std::int64_t>(mark)},
-              .operands = operands});
+              .operands = operands,
+              .payload = ir::OutputKey{static_cast<std::int64_t>(mark)}});
 }
 
 // Minus the derivative of a standard density's log at `r`; none for any other family.
@@ -135,77 +135,57 @@ class Marker : public lower::Observer {
   const lang::Program& program_;
 };
 
-// What a value, or some element of a buffer, may be.
-struct Shape {
-  bool varies = false;
-  bool is_coordinate = false;  // but for a constant factor
-  bool is_affine = false;      // in some coordinate
-  bool is_scaled = false;      // affine, with a slope that varies
-
-  bool operator==(const Shape&) const = default;
-  Shape operator|(const Shape& other) const {
-    return {varies || other.varies, is_coordinate || other.is_coordinate,
-            is_affine || other.is_affine, is_scaled || other.is_scaled};
-  }
-};
-
-Shape times(const Shape& a, const Shape& factor) {
-  if (!factor.varies) return a;
-  return {.varies = true, .is_affine = a.is_affine, .is_scaled = a.is_affine};
-}
-
 // Keeps the marks that can matter, adds those of products, and drops every other effect. What goes
 // with them is mostly the likelihood, so that tracing the rest is quick.
 class Slicer : public ir::Rewriter {
  public:
   Slicer(const ir::Function& density, std::int64_t dimension)
-      : Rewriter(density),
-        usage_(density),
-        shapes_(density.nodes.size()),
-        most_runs_(4.0 * static_cast<double>(dimension) + 64) {
-    for (std::vector<Shape> before; before != shapes_;) {
-      before = shapes_;
-      in.walk(ir::root, [&](Id id) { spread_shape(id); });
-    }
+      : Rewriter(density), usage_(density), most_runs_(4.0 * static_cast<double>(dimension) + 64) {
+    const auto is_point = [&](Id id) { return in[id].op == Op::Argument && in[id].is_read_only; };
+    varies_ = propagate(in, usage_, is_point, ir::every_use);
+    const auto is_linear = [&](Id operand, Id user) { return is_linear_in(in[user], operand); };
+    is_affine_ = propagate(in, usage_, is_point, is_linear);
+    is_coordinate_ = propagate(in, usage_, is_point, [&](Id operand, Id user) {
+      return is_linear(operand, user) && !is_sum(in[user].op) && !scales(in[user], operand);
+    });
+    const auto scales_affine = [&](Id id) {
+      return std::ranges::any_of(in[id].operands, [&](Id operand) {
+        return is_affine_[operand] && is_linear(operand, id) && scales(in[id], operand);
+      });
+    };
+    is_scaled_ = propagate(in, usage_, scales_affine, is_linear);
   }
 
  private:
-  [[nodiscard]] Shape shape_of(const ir::Node& node) const {
-    const auto operand = [&](std::size_t k) { return shapes_[node[k]]; };
-    if (node.op == Op::Argument && node.is_read_only) return {true, true, true};
-    if (node.op == Op::Load) return operand(0) | Shape{operand(1).varies};
-    if (node.op == Op::Neg) return operand(0);
-    if (node.op == Op::Div) return times(operand(0), operand(1));
-    if (node.op == Op::Mul) return times(operand(0), operand(1)) | times(operand(1), operand(0));
-    Shape all;
-    for (const Id id : node.operands) all = all | shapes_[id];
-    if (node.op == Op::Store) return operand(2) | Shape{all.varies};
-    if (node.op == Op::Call) return times(all, all);
-    all.is_coordinate = false;
-    const bool is_sum = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Accumulate;
-    return is_sum ? all : Shape{all.varies};
+  static bool is_sum(Op op) { return op == Op::Add || op == Op::Sub || op == Op::Accumulate; }
+
+  // While its other operands are held. A call is taken for a product.
+  static bool is_linear_in(const ir::Node& node, Id operand) {
+    if (node.op == Op::Load || node.op == Op::Div) return operand == node[0];
+    if (node.op == Op::Store) return operand == node[2];
+    return is_sum(node.op) || node.op == Op::Neg || node.op == Op::Mul || node.op == Op::Call;
   }
 
-  void spread_shape(Id id) {
-    if (in[id].op == Op::Alloc) return;
-    shapes_[id] = shapes_[id] | shape_of(in[id]);
-    for (const Id buffer : buffers_written(in[id])) shapes_[buffer] = shapes_[buffer] | shapes_[id];
+  // Whether it multiplies or divides an operand by something that varies.
+  [[nodiscard]] bool scales(const ir::Node& node, Id operand) const {
+    if (node.op != Op::Mul && node.op != Op::Div) return node.op == Op::Call;
+    return varies_[node[operand == node[0] ? 1 : 0]];
   }
 
   // Whether it is a coordinate, or a product of one, times something that varies.
   [[nodiscard]] bool is_product(Id id) const {
     const ir::Node& node = in[id];
-    if (node.op != Op::Mul && node.op != Op::Div) return false;
-    const auto scales = [&](Id term, Id factor) {
-      return shapes_[factor].varies && (shapes_[term].is_coordinate || is_product(term));
-    };
-    return scales(node[0], node[1]) || (node.op == Op::Mul && scales(node[1], node[0]));
+    return (node.op == Op::Mul || node.op == Op::Div) &&
+           std::ranges::any_of(node.operands, [&](Id term) {
+             return is_linear_in(node, term) && scales(node, term) &&
+                    (is_coordinate_[term] || is_product(term));
+           });
   }
 
   [[nodiscard]] bool can_matter(Id record) const {
-    const Shape& shape = shapes_[in[record][0]];
-    const bool is_element = static_cast<Mark>(in[record].immediate.integer) == Mark::Element;
-    return (is_element ? shape.is_scaled : shape.varies) && expected_runs(in, record) <= most_runs_;
+    const bool is_element = static_cast<Mark>(in[record].key()) == Mark::Element;
+    return (is_element ? is_scaled_ : varies_)[in[record][0]] &&
+           expected_runs(in, record) <= most_runs_;
   }
 
   void visit(Id id) override {
@@ -223,14 +203,18 @@ class Slicer : public ir::Rewriter {
     }
     if (node.op != Op::Mul || expected_runs(in, id) > most_runs_) return;
     for (const auto& [term, factor] : {std::pair(node[0], node[1]), std::pair(node[1], node[0])}) {
-      if (shapes_[term].is_scaled && shapes_[factor].varies) {
+      if (is_scaled_[term] && varies_[factor]) {
         add_mark(out, Mark::Rescaling, {mapped(term), mapped(factor)});
       }
     }
   }
 
   ir::Usage usage_;
-  std::vector<Shape> shapes_;
+  // What a value, or some element of a buffer, may be.
+  std::vector<bool> varies_;
+  std::vector<bool> is_coordinate_;  // but for a constant factor
+  std::vector<bool> is_affine_;      // in some coordinate
+  std::vector<bool> is_scaled_;      // affine, with a slope that varies
   double most_runs_;
 };
 

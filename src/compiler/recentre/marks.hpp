@@ -7,7 +7,7 @@
 
 namespace mixwell::recentre {
 
-// What a Record node stands for, as its immediate.
+// What a Record node stands for, as its key.
 enum class Mark : std::uint8_t {
   // (variate, location, scale, score): a density, with the derivative of its log by the variate.
   Prior,

@@ -133,7 +133,7 @@ class Scheduler {
     const Slot slot = slots_[id] = coordinate.value_or(origins_.size());
     if (!coordinate) {
       origins_.push_back({id});
-      tape_.initial_values.push_back(varies(id) ? unknown : std::bit_cast<double>(node.immediate));
+      tape_.initial_values.push_back(varies(id) ? unknown : std::bit_cast<double>(node.value()));
     }
     ir::Ids needs = needs_of(id);
     if (needs.empty()) return;

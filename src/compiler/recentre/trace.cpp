@@ -51,7 +51,7 @@ class Tracer {
     // The zeros of a triangular factor must not count as dependence.
     if (op == Op::Mul && std::ranges::any_of(nodes, is_zero)) return {};
     const Id id = graph_.apply(op, nodes);
-    return graph_[id].op == Op::Constant ? Symbol{graph_[id].immediate} : Symbol{.node = id};
+    return graph_[id].op == Op::Constant ? Symbol{graph_[id].value()} : Symbol{.node = id};
   }
 
   Symbol apply(Op op, Type type, const Symbol& a, const Symbol& b) {
@@ -219,13 +219,13 @@ class Tracer {
   void record(const Node& node) {
     Ids operands = operand_nodes(node);
     if (is_spent() || std::ranges::count(operands, opaque) > 0) return;
-    result_.entries.push_back({static_cast<Mark>(node.immediate.integer), std::move(operands)});
+    result_.entries.push_back({static_cast<Mark>(node.key()), std::move(operands)});
   }
 
   void execute(Id id, const Node& node) {
     switch (node.op) {
       case Op::Constant:
-        values_[id] = {node.immediate};
+        values_[id] = {node.value()};
         return;
       case Op::Table:
       case Op::Argument:

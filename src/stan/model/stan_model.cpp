@@ -46,21 +46,22 @@ struct Functions {
             bool consumes = false)
       : compiler(std::make_shared<Compiler>(options)),
         program(std::move(checked), data, options.seed, compiler, consumes),
-        jacobian(options.jacobian),
+
         labels(tables::labels_of(program.checked(), data)) {}
   Functions(const Functions& source, lang::Program rewritten, const CompileOptions& options)
       : compiler(std::make_shared<Compiler>(options)),
         program(source.program, std::move(rewritten), compiler),
-        jacobian(options.jacobian),
+
         labels(source.labels) {}
+
+  [[nodiscard]] bool jacobian() const { return compiler->options().jacobian; }
 
   std::shared_ptr<const Compiler> compiler;
   lower::LoadedProgram program;
-  bool jacobian;
   Labels labels;
 
   Lazy<ir::Function> density{
-      [this] { return compiler->optimise(program.log_density({.jacobian = jacobian}), true); }};
+      [this] { return compiler->optimise(program.log_density({.jacobian = jacobian()}), true); }};
   Lazy<Code> value{[this] { return compiler->finish(*density); }};
   Lazy<Code> gradient{[this] { return compiler->finish(compiler->differentiate(*density)); }};
   Lazy<Code> draw{[this] { return compiler->compile(program.draw({})); }};
@@ -69,16 +70,16 @@ struct Functions {
   Lazy<std::unique_ptr<Recentring>> recentring{
       [this] { return program.integers().empty() ? recentre::find_recentring(program) : nullptr; }};
   Factored factored{compiler, program.segments(),
-                    [this] { return program.log_density_by_parameter(jacobian); }};
+                    [this] { return program.log_density_by_parameter(jacobian()); }};
 
   // Unoptimised, so that the first failure is the one that the program's text would meet first.
   Lazy<Code> explained_density{[this] {
     return ir::interpret(
-        program.log_density({.jacobian = jacobian, .explains = true, .prints = false}));
+        program.log_density({.jacobian = jacobian(), .explains = true, .prints = false}));
   }};
   // Every value of an integer gets tried, so one that the program has ruled out is no fault.
   Lazy<Code> explained_faults{[this] {
-    return ir::interpret(program.log_density({.jacobian = jacobian,
+    return ir::interpret(program.log_density({.jacobian = jacobian(),
                                               .explains = true,
                                               .blames_terms = !program.integers().empty(),
                                               .prints = false}));
@@ -148,7 +149,7 @@ class ModelWorkspace final : public Workspace, DeclaredScale, Faults {
       std::fill(parameters.begin(), parameters.end(), not_a_number);
       return not_a_number;
     }
-    return functions_->jacobian ? log_jacobian : 0;
+    return functions_->jacobian() ? log_jacobian : 0;
   }
 
   bool to_unconstrained(Values parameters, MutableValues point) override {
@@ -232,7 +233,7 @@ class Model final : public StanModel, Discrete, Compilation {
   }
   void prepare_draws() const override { *functions_->draw; }
   [[nodiscard]] std::unique_ptr<Target> without_jacobian() const override {
-    if (!functions_->jacobian) return nullptr;
+    if (!functions_->jacobian()) return nullptr;
     return derive(*this, program_of(*this), {.jacobian = false});
   }
   [[nodiscard]] const Functions& functions() const { return *functions_; }
