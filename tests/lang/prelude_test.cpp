@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/function_table.hpp"
 #include "compiler/lang/type_rules.hpp"
+#include "compiler/lang/walk.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::lang {
@@ -87,6 +89,24 @@ TEST(Prelude, EveryBodyChecks) {
       report(std::string(name) + "\n" + error.what());
     }
   }
+}
+
+TEST(Prelude, AnnotationsHoldForEveryOverloadButTheUsers) {
+  const Program program = check_program("model.stan", R"(
+    functions { real rows(real x) { return x; } }
+    parameters { matrix[2, 2] A; row_vector[2] v; real x; }
+    model { target += rows(A) + rows(v) + rows(x); })");
+  std::vector<bool> measures;
+  walk(
+      program.model, [](const Stmt& /*statement*/) {},
+      [&](const Expr& value) {
+        const Function* function = function_of(value);
+        if (function != nullptr && function->name == "rows")
+          measures.push_back(annotations_of(*function).measures);
+      });
+  EXPECT_EQ(measures, (std::vector{true, true, false}));
+  EXPECT_FALSE(Annotations().add("measure", ""));
+  EXPECT_FALSE(Annotations().add("family", "unheard_of"));
 }
 
 }  // namespace

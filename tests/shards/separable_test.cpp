@@ -84,6 +84,10 @@ const std::vector<Program> separable{
     {"target += reduce_sum_static(with_prior, z, 1, a);",
      "real with_prior(array[] int z, int i, int j, real a) { return bernoulli_logit_lpmf(z | a) + "
      "(i == 1 ? -a^2 : 0); }"},
+    {"y ~ outer(a); target += reduce_sum(with_prior, rep_array(0.0, 0), 1, a);",
+     "real with_prior(array[] real y, int i, int j, real a) { return normal_lpdf(y | a, 2) + "
+     "(i == 1 ? -a^2 : 0); } real outer_lpdf(vector y, real a) { return reduce_sum(with_prior, "
+     "to_array_1d(y), 1, a) + reduce_sum(with_prior, to_array_1d(y), 1, 2); }"},
     {"real lp = -a^4; for (n in 1:N) { if (z[n]) continue; lp = lp - (y[n] - a)^2 + s; } target += "
      "lp / 2;"},
     {"for (v in y) { vector[2] each = c; for (k in 1:2) each[k] += normal_lpdf(v | b[k], s); "
@@ -150,6 +154,9 @@ TEST(Shards, AProgramThatCannotBeSplitIsToldWhere) {
   };
   const std::vector<Refusal> refusals{
       {{"y ~ normal(a + mean(y), s);"}, "mean(y)", "all at once"},
+      {{"target += norm1(y, a);", "real norm1(vector v, real a) { return max(v) * a; }"},
+       "max(v)",
+       "all at once"},
       {{"y ~ normal(y[1], s);"}, "y[1]", "other rows"},
       {{"y[g] ~ normal(a, s);"}, "y[g]", "other rows"},
       {{"y[2:N] ~ normal(a, s);"}, "y[2:N]", "other rows"},

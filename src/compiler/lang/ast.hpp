@@ -12,6 +12,10 @@
 #include "compiler/lang/source.hpp"
 #include "compiler/lang/type.hpp"
 
+namespace mixwell::lang {
+struct Annotations;
+}
+
 namespace mixwell::lang::ast {
 
 struct Name {
@@ -122,6 +126,7 @@ struct Function {
   std::vector<TypeSet> type_variables;
   Broadcasting broadcasting = Broadcasting::None;
   bool is_private = false;
+  std::shared_ptr<Annotations> annotations;  // in the prelude, shared by the overloads of a name
   std::optional<Stmt> body;
 };
 

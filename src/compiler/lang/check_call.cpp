@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/checker.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/suffix.hpp"
@@ -164,7 +165,8 @@ ExprPtr Checker::call(std::string_view name, Exprs arguments, const Span& span) 
     if (types[i].form == Form::Function)
       choice->passed.push_back(pass_function(*choice, i, arguments));
   }
-  if (name.starts_with("laplace_") && choice->passed.size() == 2) {
+  const auto& annotations = choice->overload.declaration->annotations;
+  if (annotations && annotations->third_derivatives) {
     likelihoods_.push_back(
         at(arguments[0]->span).expr({Form::Function}, expr::FunctionName{choice->passed[0]}));
   }

@@ -252,7 +252,9 @@ Parameter make_parameter(const Builder& build, Variable& variable, const Declare
   const Transformer transformer(build);
   const DeclaredType free_type = transformer.free_type(type);
   Variable& free = *build.variable(variable.name, free_type.type);
-  Parameter result{{&variable, type.sizes()}, {&free, free_type.sizes()}};
+  Parameter result{
+      {&variable, type.sizes()}, {&free, free_type.sizes()}, {}, {}, type.lower, type.upper};
+  if (limits(type).empty()) result.constraint = type.constraint;
   transformer.declare(result.constrain, variable, result.declared.sizes, free, type,
                       Direction::Constrain);
   result.unconstrain = validation(build, variable, type);

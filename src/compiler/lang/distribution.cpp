@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/suffix.hpp"
 #include "compiler/lang/truncation.hpp"
@@ -13,30 +14,13 @@ namespace {
 
 using Kind = stmt::Increment::Kind;
 
-// Where the library's signature does not show them.
-std::vector<int> unit_ranks(std::string_view name) {
-  if (name.starts_with("multi_normal")) return {1, 1, 2};
-  if (name.starts_with("multi_student_t")) return {1, 0, 1, 2};
-  if (name == "dirichlet") return {1, 1};
-  if (name == "categorical" || name == "categorical_logit") return {0, 1};
-  if (name == "ordered_logistic" || name == "ordered_probit") return {0, 0, 1};
-  if (name == "ordered_logistic_glm") return {0, 1, 1, 1};
-  if (name == "categorical_logit_glm") return {0, 1, 1, 2};
-  if (name == "binomial_logit_glm") return {0, 0, 1, 0, 1};
-  if (name.ends_with("_glm")) return {0, 1, 0, 1, 0};
-  return {};
-}
-
 // The container whose elements a call only lays out in a row; null for other expressions.
 ExprPtr flattened_by(const Expr& value) {
-  for (const char* name : {"to_vector", "to_row_vector", "to_array_1d", "transpose"}) {
-    const expr::Call* call = call_in(value, name);
-    if (call == nullptr || value.type.rank() != 1) continue;
-    const ExprPtr& source = call->arguments[0];
-    const bool is_matrix = source->type == Type{Form::Matrix};
-    if (is_matrix || source->type.rank() == 1) return source;
-  }
-  return nullptr;
+  const expr::Call* call = call_in(value);
+  if (call == nullptr || !annotations_of(*call->function).rearranges || value.type.rank() != 1)
+    return nullptr;
+  const ExprPtr& source = call->arguments[0];
+  return source->type == Type{Form::Matrix} || source->type.rank() == 1 ? source : nullptr;
 }
 
 // It can be assigned to if the container is a variable, or a flattened one.
@@ -91,10 +75,9 @@ ExprPtr draw_of(const Builder& make, const Distribution& element) {
   const std::string name = element.name();
   const ExprPtr& variate = element.variate();
   Exprs arguments = element.parameters();
-  if (name.starts_with("lkj_corr")) arguments.insert(arguments.begin(), make.extent(variate, 1));
-  if (name.find("multinomial") != std::string::npos)
-    arguments.push_back(make.call("sum", {variate}));
-  if (name == "dirichlet") arguments[0] = make.call("to_vector", {arguments[0]});
+  const Annotations& known = annotations_of(*element.function);
+  if (known.draw_takes_size) arguments.insert(arguments.begin(), make.extent(variate, 1));
+  if (known.draw_takes_total) arguments.push_back(make.call("sum", {variate}));
   const auto choice =
       make.functions().choose(name + "_rng", types_of(arguments), Visibility::Prelude, make.span());
   if (!choice || !element.is_standard()) {
@@ -147,10 +130,9 @@ Distribution substitute(Distribution distribution, const Substitutions& substitu
 }
 
 int unit_rank(const Function& function, std::size_t argument) {
-  const bool is_listed = is_library(function) && is_probability(function.name);
-  const std::vector<int> ranks =
-      is_listed ? unit_ranks(Distribution{&function}.name()) : std::vector<int>{};
-  return argument < ranks.size() ? ranks[argument] : function.parameters[argument]->type.rank();
+  const std::string_view ranks = annotations_of(function).ranks;
+  return argument < ranks.size() ? ranks[argument] - '0'
+                                 : function.parameters[argument]->type.rank();
 }
 
 void for_each_element(const Builder& make, Block& block, Distribution whole, bool is_live,

@@ -22,12 +22,6 @@ auto blocks_of(Statement& statement) {
   return blocks;
 }
 
-const Variable* written_by(const Stmt& statement) {
-  if (const auto* node = std::get_if<stmt::Declare>(&statement.node)) return node->variable;
-  const auto* node = std::get_if<stmt::Assign>(&statement.node);
-  return node == nullptr ? nullptr : root_of(*node->place);
-}
-
 bool is_loop(const Stmt& statement) {
   return std::holds_alternative<stmt::For>(statement.node) ||
          std::holds_alternative<stmt::While>(statement.node);
@@ -93,23 +87,8 @@ ExprPtr substitute(const ExprPtr& value, const Substitutions& substitutions) {
     const auto found = substitutions.find(name->variable);
     return found == substitutions.end() ? value : found->second;
   }
-  const auto apply = [&](auto&... parts) { ((parts = substitute(parts, substitutions)), ...); };
-  Expr copy = *value;
-  if (auto* node = std::get_if<expr::Call>(&copy.node)) {
-    std::ranges::for_each(node->arguments, apply);
-  }
-  if (auto* node = std::get_if<expr::List>(&copy.node))
-    std::ranges::for_each(node->elements, apply);
-  if (auto* node = std::get_if<expr::Promote>(&copy.node)) apply(node->value);
-  if (auto* node = std::get_if<expr::Member>(&copy.node)) apply(node->tuple);
-  if (auto* node = std::get_if<expr::Conditional>(&copy.node)) {
-    apply(node->condition, node->if_true, node->if_false);
-  }
-  if (auto* node = std::get_if<expr::Indexed>(&copy.node)) {
-    apply(node->value);
-    for (Index& index : node->indices) apply(index.first, index.last);
-  }
-  return std::make_shared<const Expr>(std::move(copy));
+  return std::make_shared<const Expr>(
+      map_operands(*value, [&](const ExprPtr& part) { return substitute(part, substitutions); }));
 }
 
 bool is_library(const Function& function) {

@@ -4,15 +4,11 @@
 
 #include <functional>
 #include <map>
-#include <set>
 
 #include "compiler/lang/builder.hpp"
 #include "compiler/lang/walk.hpp"
 
 namespace mixwell::lang {
-
-using Exprs = std::vector<ExprPtr>;
-using Variables = std::set<const Variable*>;
 
 // Owns the variables and the library functions that edits bring in.
 class Editor {

@@ -173,14 +173,18 @@ const Function& FunctionTable::instantiate(const Choice& choice, const Span& spa
   const ast::Function& declaration = *choice.overload.declaration;
   std::vector<Instance>& instances = instances_[&declaration];
   for (const Instance& instance : instances) {
-    if (instance.parameters == choice.match.parameters && instance.passed == choice.passed) {
+    if (instance.parameters == choice.match.parameters &&
+        instance.function->passed == choice.passed) {
       return *instance.function;
     }
   }
   if (depth_ >= kMaxInstantiationDepth) fail(span, "this call's types are nested too deeply");
-  Function& function = storage_.functions.emplace_back(
-      Function{.name = std::string(declaration.name.text), .span = declaration.name.span});
-  instances.push_back({choice.match.parameters, choice.passed, &function});
+  Function& function =
+      storage_.functions.emplace_back(Function{.name = std::string(declaration.name.text),
+                                               .span = declaration.name.span,
+                                               .annotations = declaration.annotations,
+                                               .passed = choice.passed});
+  instances.push_back({choice.match.parameters, &function});
   ++depth_;
   try {
     Checker(*this).define(function, choice);

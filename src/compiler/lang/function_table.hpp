@@ -72,7 +72,6 @@ class FunctionTable {
  private:
   struct Instance {
     std::vector<Type> parameters;
-    std::vector<const Function*> passed;
     const Function* function;
   };
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
@@ -14,8 +13,6 @@
 namespace mixwell::lang {
 namespace {
 
-using Exprs = std::vector<ExprPtr>;
-using Variables = std::set<const Variable*>;
 using Element = std::function<ExprPtr(const Exprs& indices)>;
 
 Type array_of(Scalar scalar, int dims) { return {Form::Scalar, scalar, dims}; }
@@ -106,50 +103,6 @@ class Filler {
   const Variable* variable_;
   ExprPtr count_, slots_, places_;
 };
-
-// The variables whose values some code uses, and those that it declares or assigns.
-struct Uses {
-  Variables read, written;
-  bool draws = false;
-
-  Uses() = default;
-  explicit Uses(const Block& block) {
-    walk(
-        block, [this](const Stmt& statement) { note(statement); },
-        [this](const Expr& value) { note(value); });
-  }
-  explicit Uses(const Sizes& sizes) : Uses(Block{{{}, stmt::Declare{nullptr, sizes, nullptr}}}) {}
-
- private:
-  void note(const Stmt& statement) {
-    if (const auto* node = std::get_if<stmt::Declare>(&statement.node)) {
-      written.insert(node->variable);
-    } else if (const auto* node = std::get_if<stmt::Assign>(&statement.node)) {
-      written.insert(root_of(*node->place));
-    }
-  }
-
-  // A call is met before its arguments.
-  void note(const Expr& value) {
-    static const std::set<std::string_view> size_functions{"size", "rows",   "cols",
-                                                           "dims", "extent", "num_elements"};
-    if (const auto* call = std::get_if<expr::Call>(&value.node)) {
-      draws |= call->function->name.ends_with("_rng");
-      if (size_functions.contains(call->function->name) && !call->arguments.empty()) {
-        measured_ = call->arguments[0].get();
-      }
-    } else if (const auto* name = std::get_if<expr::Name>(&value.node)) {
-      if (std::exchange(measured_, nullptr) != &value) read.insert(name->variable);
-    }
-  }
-
-  const Expr* measured_ = nullptr;
-};
-
-const Variable* common(const Variables& a, const Variables& b) {
-  const auto found = std::ranges::find_if(a, [&](const Variable* x) { return b.contains(x); });
-  return found == a.end() ? nullptr : *found;
-}
 
 // Which statements of the transformed data block must wait for the `late` variables, to which it
 // adds. So must a variable that they read, unless it is in the output with that very value.

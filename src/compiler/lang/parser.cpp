@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
 
@@ -156,8 +157,8 @@ void Parser::section(ast::Section section, ast::Program& program) {
   }
 }
 
-ast::Function Parser::function() {
-  ast::Function function;
+ast::Function Parser::function(std::shared_ptr<Annotations> shared) {
+  ast::Function function{.annotations = std::move(shared)};
   if (is_prelude_) annotations(function);
   if (!accept("void")) function.result = pattern();
   function.name = new_name("the name of a function");
@@ -168,17 +169,22 @@ ast::Function Parser::function() {
 
 void Parser::annotations(ast::Function& function) {
   while (accept("@")) {
-    if (accept("private")) {
+    const Token& name = advance();
+    std::string_view text;
+    if (accept("(")) {
+      text = advance().text;
+      if (text.starts_with('"')) text = text.substr(1, text.size() - 2);
+      expect(")", "after the annotation's argument");
+    }
+    if (name.text == "private") {
       function.is_private = true;
-    } else if (accept("vectorised")) {
+    } else if (name.text == "vectorised") {
       function.broadcasting = ast::Broadcasting::Vectorised;
-    } else {
-      expect("elementwise", "after '@'");
-      function.broadcasting = ast::Broadcasting::Elementwise;
-      if (!accept("(")) continue;
-      expect("algebra", "after '('");
-      expect(")", "after 'algebra'");
-      function.broadcasting = ast::Broadcasting::Algebra;
+    } else if (name.text == "elementwise" && (text.empty() || text == "algebra")) {
+      function.broadcasting =
+          text.empty() ? ast::Broadcasting::Elementwise : ast::Broadcasting::Algebra;
+    } else if (!function.annotations->add(name.text, text)) {
+      fail(since(name.span), "there is no such annotation");
     }
   }
   if (!accept("<")) return;

@@ -18,7 +18,7 @@ class Parser {
   explicit Parser(std::vector<Token> tokens);
 
   ast::Program program();
-  ast::Function function();
+  ast::Function function(std::shared_ptr<Annotations> shared = nullptr);
   ast::TypeSet type_set();
   // An expression that takes up all of the tokens.
   ast::Expr whole_expression();

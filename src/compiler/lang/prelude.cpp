@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <memory>
 #include <string>
 
 #include "base/embedded_files.hpp"
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/lexer.hpp"
 #include "compiler/lang/parser.hpp"
@@ -51,6 +53,7 @@ void add_declarations(const SourceFile& file, Catalogue& catalogue) {
   int depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
+    if (c == ' ' || (c >= 'A' && c <= 'z')) continue;  // most of the text
     if (c == '/' || c == '"') i = skip_quoted(text, i);
     if (depth == 0 && !is_set && (c == '(' || c == '=')) {
       entry.name = last_word(text.substr(0, i));
@@ -95,7 +98,10 @@ const std::vector<ast::Function>& Prelude::functions(std::string_view name) {
   const auto entries = std::ranges::equal_range(catalogue().functions, name, {}, &Entry::name);
   if (entries.empty()) return none;
   std::vector<ast::Function> parsed;
-  for (const Entry& entry : entries) parsed.push_back(Parser(tokenise(entry.excerpt)).function());
+  const auto annotations = std::make_shared<Annotations>();
+  for (const Entry& entry : entries) {
+    parsed.push_back(Parser(tokenise(entry.excerpt)).function(annotations));
+  }
   return functions_[entries.front().name] = std::move(parsed);
 }
 

@@ -16,6 +16,7 @@
 
 namespace mixwell::lang {
 
+struct Annotations;
 struct Expr;
 struct Stmt;
 struct Function;
@@ -66,6 +67,7 @@ struct Call {
   const Function* function;
   std::vector<ExprPtr> arguments;
   Broadcast broadcast = Broadcast::None;
+  bool is_unnormalised = false;  // written with `~`, `_lupdf` or `_lupmf`
 };
 // Converts each scalar to that of the expression's type.
 struct Promote {
@@ -181,6 +183,9 @@ struct Function {
   // Whether it, or anything that it calls, draws, prints, or reads or adds to the target.
   bool has_effects = false;
   bool is_recursive = false;
+  // Of an instance: see annotations.hpp; and the functions that were passed to it, in order.
+  std::shared_ptr<const Annotations> annotations{};
+  std::vector<const Function*> passed{};
 };
 
 // A variable that is read from a file or written to the draws.
@@ -200,8 +205,10 @@ struct Parameter {
   Declared free;      // its unconstrained counterpart, in Stan's order
   Block constrain;    // declares and sets the variable from `free`, adding to the Jacobian
   Block unconstrain;  // validates the variable, then declares and sets `free` from it
-  // The bounds of an integer, whose counterpart is the same number as a real. Either may be null.
+  // Either may be null. The counterpart of an integer is the same number, as a real.
   ExprPtr lower{}, upper{};
+  // Any constraint on whole vectors or matrices, by the stem of its functions, such as "simplex".
+  std::string constraint{};
   // Set if it holds the missing entries of a data variable: the data that lists their indices. Both
   // blocks then go on to declare that variable again, filled in.
   const Variable* missing_places = nullptr;

@@ -2,7 +2,7 @@
 
 @private void require_category(int y, int K) { require_between("the category", y, 1, K); }
 
-real categorical_lpmf(int y, vector theta) {
+@ranks("01") real categorical_lpmf(int y, vector theta) {
   auto chances = theta;
   require_category(y, size(chances));
   check_simplex("the vector of probabilities", chances);
@@ -19,7 +19,7 @@ int categorical_rng(vector theta) {
   return weighted_index_rng(chances);
 }
 
-real categorical_logit_lpmf(int y, vector beta) {
+@ranks("01") real categorical_logit_lpmf(int y, vector beta) {
   auto scores = beta;
   require_category(y, size(scores));
   return scores[y] - log_sum_exp(scores);
@@ -90,7 +90,7 @@ int categorical_logit_rng(vector beta) { return categorical_rng(softmax(beta)); 
   insist_equal("the number of outcomes", size(y), what, count);
 }
 
-real ordered_logistic_lpmf(int y, real eta, vector c) {
+@ranks("001") @ordinal real ordered_logistic_lpmf(int y, real eta, vector c) {
   auto edges = category_edges(c);
   return ordered_logistic_term(y, eta, edges, log_category_widths(edges));
 }
@@ -107,7 +107,7 @@ real ordered_logistic_lpmf(array[] int y, vector eta, array[] vector c) {
 }
 int ordered_logistic_rng(real eta, vector c) { return category_of(logistic_rng(eta, 1), c); }
 
-real ordered_probit_lpmf(int y, real eta, vector c) {
+@ranks("001") @ordinal real ordered_probit_lpmf(int y, real eta, vector c) {
   auto edges = category_edges(c);
   return ordered_probit_term(y, eta, edges);
 }
@@ -144,7 +144,7 @@ int ordered_probit_rng(real eta, vector c) { return category_of(normal_rng(eta, 
   return lgamma(total_count(y) + 1) - sum(build vector[size(y)](k: log_count_factorial(y[k])));
 }
 
-real multinomial_lpmf(array[] int y, vector theta) {
+@draw_takes_total real multinomial_lpmf(array[] int y, vector theta) {
   auto chances = theta;
   check_simplex("the vector of probabilities", chances);
   real total = log_multinomial_coefficient(y, size(chances));
@@ -167,7 +167,7 @@ array[] int multinomial_rng(vector theta, int N) {
   return counts;
 }
 
-real multinomial_logit_lpmf(array[] int y, vector beta) {
+@draw_takes_total real multinomial_logit_lpmf(array[] int y, vector beta) {
   auto log_chances = log_softmax(beta);
   real total = log_multinomial_coefficient(y, size(log_chances));
   for (k in 1:size(y)) total += choose_real(y[k] == 0, 0, y[k] * log_chances[k]);
@@ -175,7 +175,7 @@ real multinomial_logit_lpmf(array[] int y, vector beta) {
 }
 array[] int multinomial_logit_rng(vector beta, int N) { return multinomial_rng(softmax(beta), N); }
 
-real dirichlet_multinomial_lpmf(array[] int y, vector alpha) {
+@draw_takes_total real dirichlet_multinomial_lpmf(array[] int y, vector alpha) {
   auto shapes = alpha;
   real total = log_multinomial_coefficient(y, size(shapes));
   for (k in 1:size(y)) {

@@ -2,12 +2,13 @@
 
 type Field = real | complex;
 
-auto rep_vector(Field x, int n) {
+@keeps_rows(".#") auto rep_vector(Field x, int n) {
   insist_size(n);
   return build vector[n](i: x);
 }
-auto rep_row_vector(Field x, int n) { return rep_vector(x, n)'; }
+@keeps_rows(".#") auto rep_row_vector(Field x, int n) { return rep_vector(x, n)'; }
 
+@keeps_rows("v. .#. -#")
 auto rep_matrix(Field x, int m, int n) { return rep_matrix(rep_vector(x, m), n); }
 auto rep_matrix(Column v, int n) {
   insist_size(n);
@@ -15,21 +16,21 @@ auto rep_matrix(Column v, int n) {
 }
 auto rep_matrix(Row v, int m) { return rep_matrix(v', m)'; }
 
-<T> array[] T rep_array(T x, int n) {
+@keeps_rows(".# .#. .#..") <T> array[] T rep_array(T x, int n) {
   insist_size(n);
   return build array[n](i: x);
 }
 <T> auto rep_array(T x, int m, int n) { return rep_array(rep_array(x, n), m); }
 <T> auto rep_array(T x, int k, int m, int n) { return rep_array(rep_array(x, m, n), k); }
 
-array[] int zeros_int_array(int n) { return rep_array(0, n); }
-array[] real zeros_array(int n) { return rep_array(0.0, n); }
-vector zeros_vector(int n) { return rep_vector(0.0, n); }
-row_vector zeros_row_vector(int n) { return rep_row_vector(0.0, n); }
-array[] int ones_int_array(int n) { return rep_array(1, n); }
-array[] real ones_array(int n) { return rep_array(1.0, n); }
-vector ones_vector(int n) { return rep_vector(1.0, n); }
-row_vector ones_row_vector(int n) { return rep_row_vector(1.0, n); }
+@keeps_rows("#") array[] int zeros_int_array(int n) { return rep_array(0, n); }
+@keeps_rows("#") array[] real zeros_array(int n) { return rep_array(0.0, n); }
+@keeps_rows("#") vector zeros_vector(int n) { return rep_vector(0.0, n); }
+@keeps_rows("#") row_vector zeros_row_vector(int n) { return rep_row_vector(0.0, n); }
+@keeps_rows("#") array[] int ones_int_array(int n) { return rep_array(1, n); }
+@keeps_rows("#") array[] real ones_array(int n) { return rep_array(1.0, n); }
+@keeps_rows("#") vector ones_vector(int n) { return rep_vector(1.0, n); }
+@keeps_rows("#") row_vector ones_row_vector(int n) { return rep_row_vector(1.0, n); }
 matrix identity_matrix(int n) { return diag_matrix(ones_vector(n)); }
 
 vector uniform_simplex(int n) {
@@ -82,7 +83,7 @@ array[] int linspaced_int_array(int n, int low, int high) {
 <V: Column> V append_row(V a, V b) { return join(a, b); }
 auto append_row(Field a, Column b) { return join(rep_vector(a, 1), b); }
 auto append_row(Column a, Field b) { return join(a, rep_vector(b, 1)); }
-<V: Row> V append_col(V a, V b) { return join(a, b); }
+@keeps_rows("vv vm mv mm") <V: Row> V append_col(V a, V b) { return join(a, b); }
 auto append_col(Field a, Row b) { return join(rep_row_vector(a, 1), b); }
 auto append_col(Row a, Field b) { return join(a, rep_row_vector(b, 1)); }
 

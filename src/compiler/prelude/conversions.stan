@@ -4,7 +4,7 @@ type Flat = vector | row_vector | complex_vector | complex_row_vector | array[] 
     | array[] complex;
 type Table = array[,] real | array[,] complex | array[] row_vector | array[] complex_row_vector;
 
-auto to_vector(Flat x) { return build vector[size(x)](i: x[i]); }
+@rearranges @keeps_rows("v r a") auto to_vector(Flat x) { return build vector[size(x)](i: x[i]); }
 
 // A copy, since a view would divide at each element.
 vector to_vector(matrix A) {
@@ -18,10 +18,10 @@ complex_vector to_vector(complex_matrix A) {
   return to_complex(to_vector(get_real(A)), to_vector(get_imag(A)));
 }
 
-auto to_row_vector(Flat x) { return to_vector(x)'; }
+@rearranges @keeps_rows("v r a") auto to_row_vector(Flat x) { return to_vector(x)'; }
 auto to_row_vector(AnyMatrix A) { return to_vector(A)'; }
 
-auto to_matrix(AnyMatrix A) { return A; }
+@rearranges @keeps_rows("v m") auto to_matrix(AnyMatrix A) { return A; }
 auto to_matrix(Column v) { return build matrix[size(v), 1](i, j: v[i]); }
 auto to_matrix(Row v) { return build matrix[1, size(v)](i, j: v[j]); }
 auto to_matrix(Table x) {
@@ -44,6 +44,7 @@ auto to_matrix(AnyMatrix A, int m, int n, int column_major) {
 
 auto to_array_2d(AnyMatrix A) { return build array[rows(A)](i: to_array_1d(A[i])); }
 
+@rearranges @keeps_rows("v r a")
 auto to_array_1d(AnyVec v) { return build array[size(v)](i: v[i]); }
 auto to_array_1d(AnyMatrix A) { return to_array_1d(to_vector(A)); }
 <T: Number> array[] T to_array_1d(array[] T x) { return x; }

@@ -32,7 +32,7 @@ real step(real x) { return choose_real(x < 0, 0, 1); }
   return with_partials(scale_by_power_of_two(x, n), x, exp2(n));
 }
 @elementwise real fdim(real x, real y) { return choose_real(x <= y, 0, x - y); }
-@elementwise(algebra) real fma(real x, real y, real z) { return x * y + z; }
+@bilinear @elementwise(algebra) real fma(real x, real y, real z) { return x * y + z; }
 
 @elementwise real fmod(real x, real y) {
   real rest = truncated_remainder(x, y);

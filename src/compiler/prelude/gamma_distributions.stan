@@ -13,7 +13,7 @@
   return 0.5 * nu;
 }
 
-@vectorised real exponential_lpdf(real y, real beta) {
+@family(gamma) @vectorised real exponential_lpdf(real y, real beta) {
   require_nonnegative("the variate", y);
   explain_positive("the rate", beta);
   return log(beta) - beta * y;
@@ -38,7 +38,7 @@
   return log_gamma_tail(alpha, unless_infinite(y, beta * y), side);
 }
 
-@vectorised real gamma_lpdf(real y, real alpha, real beta) {
+@family(gamma) @vectorised real gamma_lpdf(real y, real alpha, real beta) {
   require_nonnegative("the variate", y);
   require_positive("the shape", alpha);
   explain_positive("the rate", beta);

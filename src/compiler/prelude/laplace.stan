@@ -144,6 +144,7 @@ tuple(vector, real, int, int, int, int) generate_laplace_options(int dimension) 
   return neg_binomial_2_log_lpmf(y | (theta + mean)[group], dispersion);
 }
 
+@marginal @third_derivatives
 real laplace_marginal(function real(vector, ...likelihood_args) likelihood, Any likelihood_args,
     data int hessian_block_size, function matrix(...covariance_args) covariance,
     Any covariance_args) {
@@ -151,6 +152,7 @@ real laplace_marginal(function real(vector, ...likelihood_args) likelihood, Any 
   return laplace_density(likelihood, K, hessian_block_size, generate_laplace_options(rows(K)),
       ...likelihood_args);
 }
+@marginal @third_derivatives
 real laplace_marginal_tol(function real(vector, ...likelihood_args) likelihood, Any likelihood_args,
     data int hessian_block_size, function matrix(...covariance_args) covariance,
     Any covariance_args, data tuple(vector, real, int, int, int, int) options) {
@@ -158,6 +160,7 @@ real laplace_marginal_tol(function real(vector, ...likelihood_args) likelihood, 
       ...likelihood_args);
 }
 
+@third_derivatives
 vector laplace_latent_rng(function real(vector, ...likelihood_args) likelihood, Any likelihood_args,
     data int hessian_block_size, function matrix(...covariance_args) covariance,
     Any covariance_args) {
@@ -165,6 +168,7 @@ vector laplace_latent_rng(function real(vector, ...likelihood_args) likelihood, 
   return laplace_draw_rng(likelihood, K, hessian_block_size, generate_laplace_options(rows(K)),
       ...likelihood_args);
 }
+@third_derivatives
 vector laplace_latent_tol_rng(function real(vector, ...likelihood_args) likelihood,
     Any likelihood_args, data int hessian_block_size,
     function matrix(...covariance_args) covariance, Any covariance_args,

@@ -14,7 +14,7 @@
   require_lower_triangular(name, L);
 }
 
-real lkj_corr_cholesky_lpdf(matrix L, real eta) {
+@support(cholesky_factor_corr) @draw_takes_size real lkj_corr_cholesky_lpdf(matrix L, real eta) {
   auto factor = L;
   require_square_factor("the variate", factor);
   int K = rows(factor);
@@ -23,7 +23,7 @@ real lkj_corr_cholesky_lpdf(matrix L, real eta) {
   return total;
 }
 
-real lkj_corr_lpdf(matrix R, real eta) {
+@support(corr_matrix) @draw_takes_size real lkj_corr_lpdf(matrix R, real eta) {
   auto correlation = R;
   auto factor = cholesky_decompose(correlation);
   for (k in 1:rows(factor)) {
@@ -77,12 +77,12 @@ real lkj_cov_lpdf(matrix Sigma, vector mu, vector sigma, real eta) {
          - 0.5 * sum_of_squared_entries(mdivide_left_tri_low(bottom, top)) - lmgamma(K, 0.5 * nu);
 }
 
-real wishart_lpdf(matrix W, real nu, matrix Sigma) {
+@support(cov_matrix) real wishart_lpdf(matrix W, real nu, matrix Sigma) {
   auto L_W = cholesky_decompose(W);
   auto L_S = cholesky_decompose(Sigma);
   return wishart_kernel(L_W, L_S, nu) - (rows(W) + 1) * log_diagonal_product(L_W);
 }
-real inv_wishart_lpdf(matrix W, real nu, matrix Sigma) {
+@support(cov_matrix) real inv_wishart_lpdf(matrix W, real nu, matrix Sigma) {
   auto L_W = cholesky_decompose(W);
   auto L_S = cholesky_decompose(Sigma);
   return wishart_kernel(L_S, L_W, nu) - (rows(W) + 1) * log_diagonal_product(L_W);
@@ -95,12 +95,12 @@ real inv_wishart_lpdf(matrix W, real nu, matrix Sigma) {
   return sum(build vector[rows(L_W)](k: log2() - k * log(L_W[k, k])));
 }
 
-real wishart_cholesky_lpdf(matrix L_W, real nu, matrix L_S) {
+@support(cholesky_factor_cov) real wishart_cholesky_lpdf(matrix L_W, real nu, matrix L_S) {
   auto variate = L_W;
   auto scale = L_S;
   return wishart_factor_terms(variate, scale) + wishart_kernel(variate, scale, nu);
 }
-real inv_wishart_cholesky_lpdf(matrix L_W, real nu, matrix L_S) {
+@support(cholesky_factor_cov) real inv_wishart_cholesky_lpdf(matrix L_W, real nu, matrix L_S) {
   auto variate = L_W;
   auto scale = L_S;
   return wishart_factor_terms(variate, scale) + wishart_kernel(scale, variate, nu);

@@ -6,7 +6,7 @@ type Reals = real | vector | row_vector | array[] real;
 type Ints = int | array[] int;
 
 // The size along one index, counted from 1 and given as a literal.
-@private int extent(Any x, int index);
+@measures @private int extent(Any x, int index);
 
 // `value`, whose derivative with respect to each x is taken to be the matching dx.
 @private real with_partials(real value, real x, real dx);
@@ -23,12 +23,12 @@ type Ints = int | array[] int;
 @private int is_sparse_data(matrix A);
 
 // Integer results outside 32 bits, and division by zero, end the run.
-int add(int a, int b);
-int subtract(int a, int b);
-int multiply(int a, int b);
-int divide(int a, int b);
+@linear int add(int a, int b);
+@linear int subtract(int a, int b);
+@bilinear @sums_rows("rv rm") @keeps_rows("v. m. rs sv sr sm") int multiply(int a, int b);
+@quotient @keeps_rows("vs rs ms sv sr sm") int divide(int a, int b);
 int modulus(int a, int b);
-int minus(int a);
+@linear @keeps_rows("v r m a n") int minus(int a);
 int min(int a, int b);
 int max(int a, int b);
 @private int truncate_to_int(real x);

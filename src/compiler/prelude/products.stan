@@ -3,14 +3,14 @@
 
 type Signed = int | real | complex | vector | row_vector | matrix;
 
-<T: Signed> T plus(T x) { return x; }
+@linear @keeps_rows("v r m a n") <T: Signed> T plus(T x) { return x; }
 <T> array[] T minus(array[] T x) { return build array[size(x)](i: -x[i]); }
 
 int logical_and(int a, int b) { return a && b; }
 int logical_or(int a, int b) { return a || b; }
 
-int elt_multiply(int a, int b) { return a * b; }
-int elt_divide(int a, int b) { return a %/% b; }
+@bilinear int elt_multiply(int a, int b) { return a * b; }
+@quotient int elt_divide(int a, int b) { return a %/% b; }
 @elementwise(algebra) real elt_multiply(real a, real b) { return a * b; }
 @elementwise(algebra) real elt_divide(real a, real b) { return a / b; }
 
@@ -25,9 +25,10 @@ int elt_divide(int a, int b) { return a %/% b; }
   for (i in 1:size(a)) total += a[i] * b[i];
   return total;
 }
+@bilinear @sums_rows("vv vr rv rr aa")
 real dot_product(Vec a, Vec b) { return sum_of_products(a, b); }
 real dot_product(array[] real a, array[] real b) { return sum_of_products(a, b); }
-real dot_self(Vec v) { return sum(square(v)); }
+@sums_rows("v r") real dot_self(Vec v) { return sum(square(v)); }
 
 // C = A B, C = A' B and C = A A'.
 @private void multiply_kernel(matrix A, Dense B, Dense C);
@@ -120,7 +121,7 @@ auto columns_dot_product(AnyMatrix A, AnyMatrix B) {
 <V: AnyVec> auto columns_dot_product(V a, V b) {
   return columns_dot_product(to_matrix(a), to_matrix(b));
 }
-auto rows_dot_product(AnyMatrix A, AnyMatrix B) {
+@keeps_rows("vv mm") auto rows_dot_product(AnyMatrix A, AnyMatrix B) {
   insist_same_shape(A, B);
   return build vector[rows(A)](i: sum_of_products(A[i], B[i]));
 }
@@ -128,15 +129,16 @@ auto rows_dot_product(AnyMatrix A, AnyMatrix B) {
 
 auto columns_dot_self(AnyMatrix A) { return build row_vector[cols(A)](j: dot_self(A[:, j])); }
 auto columns_dot_self(AnyVec v) { return columns_dot_self(to_matrix(v)); }
+@keeps_rows("v m")
 auto rows_dot_self(AnyMatrix A) { return build vector[rows(A)](i: dot_self(A[i])); }
 auto rows_dot_self(AnyVec v) { return rows_dot_self(to_matrix(v)); }
 
-auto diag_pre_multiply(AnyVec d, AnyMatrix A) {
+@keeps_rows("vm rm") auto diag_pre_multiply(AnyVec d, AnyMatrix A) {
   insist_conformable(size(d), rows(A));
   auto v = d;
   return build matrix[rows(A), cols(A)](i, j: v[i] * A[i, j]);
 }
-auto diag_post_multiply(AnyMatrix A, AnyVec d) {
+@keeps_rows("m.") auto diag_post_multiply(AnyMatrix A, AnyVec d) {
   insist_conformable(cols(A), size(d));
   auto v = d;
   return build matrix[rows(A), cols(A)](i, j: A[i, j] * v[j]);

@@ -2,7 +2,7 @@
 
 type ComplexSequence = complex_vector | complex_row_vector | array[] complex;
 
-int sum(array[] int x) {
+@linear @sums_rows("v r a m") int sum(array[] int x) {
   int total = 0;
   for (i in 1:size(x)) total += x[i];
   return total;
@@ -79,10 +79,10 @@ real sd(Sample x) { return root_or_zero(variance(x)); }
 // A square root whose derivative at zero is zero, as suits the length of a vector.
 @private real root_or_zero(real x) { return x == 0 ? 0.0 : sqrt(x); }
 
-real norm1(Sequence x) { return sum(abs(x)); }
+@sums_rows("v r a") real norm1(Sequence x) { return sum(abs(x)); }
 real norm2(Sequence x) { return root_or_zero(sum(square(x))); }
 
-real squared_distance(real a, real b) { return square(a - b); }
+@sums_rows("vv vr rv rr") real squared_distance(real a, real b) { return square(a - b); }
 real squared_distance(Vec a, Vec b) {
   insist_same_size(size(a), size(b));
   return sum(square(to_vector(a) - to_vector(b)));

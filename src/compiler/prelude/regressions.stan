@@ -20,31 +20,33 @@ type RealOrVector = real | vector;
   return observations(x) >= 0 ? observations(x) : observations(y) >= 0 ? observations(y) : 1;
 }
 
-real normal_id_glm_lpdf(RealOrVector y, Design x, RealOrVector alpha, vector beta,
+@ranks("01010") real normal_id_glm_lpdf(RealOrVector y, Design x, RealOrVector alpha, vector beta,
                         RealOrVector sigma) {
   return normal_lpdf(y | alpha + x * beta, sigma);
 }
 
-real bernoulli_logit_glm_lpmf(Ints y, Design x, RealOrVector alpha, vector beta) {
+@ranks("0101") real bernoulli_logit_glm_lpmf(Ints y, Design x, RealOrVector alpha, vector beta) {
   return bernoulli_logit_lpmf(y | alpha + x * beta);
 }
 array[] int bernoulli_logit_glm_rng(Design x, vector alpha, vector beta) {
   return bernoulli_logit_rng(alpha + x * beta);
 }
 
+@ranks("00101")
 real binomial_logit_glm_lpmf(Ints n, Ints N, Design x, RealOrVector alpha, vector beta) {
   return binomial_logit_lpmf(n | N, alpha + x * beta);
 }
 
-real poisson_log_glm_lpmf(Ints y, Design x, RealOrVector alpha, vector beta) {
+@ranks("0101") real poisson_log_glm_lpmf(Ints y, Design x, RealOrVector alpha, vector beta) {
   return poisson_log_lpmf(y | alpha + x * beta);
 }
 
+@ranks("01010")
 real neg_binomial_2_log_glm_lpmf(Ints y, Design x, RealOrVector alpha, vector beta, real phi) {
   return neg_binomial_2_log_lpmf(y | alpha + x * beta, phi);
 }
 
-real ordered_logistic_glm_lpmf(Ints y, matrix x, vector beta, vector c) {
+@ranks("0111") @ordinal real ordered_logistic_glm_lpmf(Ints y, matrix x, vector beta, vector c) {
   int N = regression_size(y, x);
   return ordered_logistic_lpmf(build array[N](n: outcome_at(y, n)) | x * beta, c);
 }
@@ -53,7 +55,7 @@ real ordered_logistic_glm_lpmf(Ints y, row_vector x, vector beta, vector c) {
   return ordered_logistic_lpmf(build array[N](n: outcome_at(y, n)) | rep_vector(x * beta, N), c);
 }
 
-real categorical_logit_glm_lpmf(Ints y, row_vector x, vector alpha, matrix beta) {
+@ranks("0112") real categorical_logit_glm_lpmf(Ints y, row_vector x, vector alpha, matrix beta) {
   return categorical_logit_lpmf(y | alpha + (x * beta)');
 }
 real categorical_logit_glm_lpmf(Ints y, matrix x, vector alpha, matrix beta) {

@@ -8,19 +8,19 @@ type Dense = vector | row_vector | matrix;
 type ComplexDense = complex_vector | complex_row_vector | complex_matrix;
 type Number = int | real | complex;
 
-int rows(Column v) { return extent(v, 1); }
+@measures @counts_rows("v m") @ignores_rows("r") int rows(Column v) { return extent(v, 1); }
 int rows(Row v) { return 1; }
 int rows(AnyMatrix A) { return extent(A, 1); }
-int cols(Column v) { return 1; }
+@measures @counts_rows("r") @ignores_rows("v m") int cols(Column v) { return 1; }
 int cols(Row v) { return extent(v, 1); }
 int cols(AnyMatrix A) { return extent(A, 2); }
 
-int size(Number x) { return 1; }
+@measures @counts_rows("v r a n") @sums_rows("m") int size(Number x) { return 1; }
 int size(AnyVec v) { return extent(v, 1); }
 int size(AnyMatrix A) { return extent(A, 1) * extent(A, 2); }
 <T> int size(array[] T x) { return extent(x, 1); }
 
-int num_elements(AnyVec v) { return size(v); }
+@measures @counts_rows("v r a") @sums_rows("m") int num_elements(AnyVec v) { return size(v); }
 int num_elements(AnyMatrix A) { return size(A); }
 <T> int num_elements(array[] T x) { return size(x) == 0 ? 0 : size(x) * count_elements(x[1]); }
 
@@ -29,7 +29,7 @@ int num_elements(AnyMatrix A) { return size(A); }
 @private <T> int count_elements(array[] T x) { return num_elements(x); }
 @private int count_elements(Any x) { return 1; }
 
-array[] int dims(Number x) { return build array[0](i: 0); }
+@measures array[] int dims(Number x) { return build array[0](i: 0); }
 array[] int dims(AnyVec v) { return {rows(v), cols(v)}; }
 array[] int dims(AnyMatrix A) { return {rows(A), cols(A)}; }
 <T> array[] int dims(array[] T x) {

@@ -1,5 +1,6 @@
 // Parts and rearrangements of containers. None copies its argument.
 
+@rearranges @keeps_rows("v r")
 auto transpose(Column v) { return build row_vector[size(v)](i: v[i]); }
 auto transpose(Row v) { return build vector[size(v)](i: v[i]); }
 auto transpose(AnyMatrix A) { return build matrix[cols(A), rows(A)](i, j: A[j, i]); }
@@ -7,7 +8,7 @@ auto transpose(AnyMatrix A) { return build matrix[cols(A), rows(A)](i, j: A[j, i
 <V: AnyVec> V reverse(V v) { return build V[size(v)](i: v[size(v) + 1 - i]); }
 <T> array[] T reverse(array[] T x) { return x[build array[size(x)](i: size(x) + 1 - i)]; }
 
-<V: AnyVec> V segment(V v, int first, int n) {
+@selects <V: AnyVec> V segment(V v, int first, int n) {
   insist_size(n);
   return v[first:first + n - 1];
 }
@@ -21,8 +22,8 @@ auto transpose(AnyMatrix A) { return build matrix[cols(A), rows(A)](i, j: A[j, i
 <V: AnyVec> V tail(V v, int n) { return segment(v, size(v) - n + 1, n); }
 <T> array[] T tail(array[] T x, int n) { return segment(x, size(x) - n + 1, n); }
 
-auto row(AnyMatrix A, int i) { return A[i]; }
-auto col(AnyMatrix A, int j) { return A[:, j]; }
+@selects auto row(AnyMatrix A, int i) { return A[i]; }
+@selects @keeps_rows("m.") auto col(AnyMatrix A, int j) { return A[:, j]; }
 auto sub_row(AnyMatrix A, int i, int j, int n) { return segment(A[i], j, n); }
 auto sub_col(AnyMatrix A, int i, int j, int n) { return segment(A[:, j], i, n); }
 

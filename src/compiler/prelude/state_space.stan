@@ -46,7 +46,7 @@
   return (total + sum(log(evidence)), filtered);
 }
 
-real hmm_marginal(matrix log_omega, matrix Gamma, vector rho) {
+@marginal real hmm_marginal(matrix log_omega, matrix Gamma, vector rho) {
   auto transitions = Gamma;
   auto filtered = filter_states(log_omega, transitions, rho);
   return filtered.1;

@@ -125,7 +125,7 @@ matrix sum_to_zero_unconstrain(matrix X) {
         " must sum to zero, but sums to ", total);
   }
 }
-<M: Columns> M sum_to_zero_jacobian(M y) { return sum_to_zero_constrain(y); }
+@rotates <M: Columns> M sum_to_zero_jacobian(M y) { return sum_to_zero_constrain(y); }
 
 // The inverse of the isometric log-ratio transform (Egozcue et al. 2003).
 vector simplex_constrain(vector y) { return softmax(sum_to_zero_constrain(y)); }

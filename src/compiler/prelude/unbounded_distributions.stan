@@ -13,7 +13,7 @@
          : z < 0 ? both_tails - log2() : log1p(-0.5 * exp(both_tails));
 }
 
-@vectorised real student_t_lpdf(real y, real nu, real mu, real sigma) {
+@family(student) @vectorised real student_t_lpdf(real y, real nu, real mu, real sigma) {
   explain_positive("the number of degrees of freedom", nu);
   real z = density_score(y, mu, sigma);
   return student_t_peak(nu) - log(sigma) - 0.5 * (nu + 1) * log1p(square(z) / nu);
@@ -43,7 +43,7 @@
   return z > 0 ? log1p(-smaller_tail) : log(smaller_tail);
 }
 
-@vectorised real cauchy_lpdf(real y, real mu, real sigma) {
+@family(student) @vectorised real cauchy_lpdf(real y, real mu, real sigma) {
   return -log1p(square(density_score(y, mu, sigma))) - log(sigma) - log_pi();
 }
 @vectorised real cauchy_cdf(real y, real mu, real sigma) { return exp(cauchy_lcdf(y | mu, sigma)); }
@@ -58,7 +58,7 @@
   return mu + sigma * tan(pi() * (unit_uniform_rng() - 0.5));
 }
 
-@vectorised real logistic_lpdf(real y, real mu, real sigma) {
+@family(logistic) @vectorised real logistic_lpdf(real y, real mu, real sigma) {
   real z = abs(density_score(y, mu, sigma));
   return -z - 2 * log1p_exp(-z) - log(sigma);
 }
@@ -96,7 +96,7 @@
   return z < 0 ? log(left) + 2 * right * z : log1p(-right * exp(-2 * left * z));
 }
 
-@vectorised real double_exponential_lpdf(real y, real mu, real sigma) {
+@family(laplace) @vectorised real double_exponential_lpdf(real y, real mu, real sigma) {
   return -abs(density_score(y, mu, sigma)) - log(sigma) - log2();
 }
 @vectorised real double_exponential_cdf(real y, real mu, real sigma) {

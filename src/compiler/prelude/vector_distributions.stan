@@ -42,16 +42,17 @@ type Vectors = vector | row_vector | array[] vector | array[] row_vector;
 
 @private real sum_of_squared_entries(matrix m) { return sum(square(m)); }
 
+@ranks("112") @support(vector) @family(normal)
 real multi_normal_cholesky_lpdf(Vectors y, Vectors mu, matrix L) {
   auto factor = L;
   real log_scale = log_diagonal_product(factor) + rows(L) * log_sqrt_two_pi();
   auto scores = mdivide_left_tri_low(factor, residual_columns(y, mu, rows(L)));
   return -0.5 * sum_of_squared_entries(scores) - cols(scores) * log_scale;
 }
-real multi_normal_lpdf(Vectors y, Vectors mu, matrix Sigma) {
+@ranks("112") @support(vector) real multi_normal_lpdf(Vectors y, Vectors mu, matrix Sigma) {
   return multi_normal_cholesky_lpdf(y | mu, cholesky_decompose(Sigma));
 }
-real multi_normal_prec_lpdf(Vectors y, Vectors mu, matrix Omega) {
+@ranks("112") @support(vector) real multi_normal_prec_lpdf(Vectors y, Vectors mu, matrix Omega) {
   auto precision = Omega;
   auto factor = cholesky_decompose(precision);
   auto residuals = residual_columns(y, mu, rows(factor));
@@ -59,6 +60,7 @@ real multi_normal_prec_lpdf(Vectors y, Vectors mu, matrix Omega) {
          + cols(residuals) * (log_diagonal_product(factor) - rows(factor) * log_sqrt_two_pi());
 }
 
+@ranks("1012") @support(vector) @family(student)
 real multi_student_t_cholesky_lpdf(Vectors y, real nu, Vectors mu, matrix L) {
   explain_positive("the number of degrees of freedom", nu);
   auto factor = L;
@@ -68,6 +70,7 @@ real multi_student_t_cholesky_lpdf(Vectors y, real nu, Vectors mu, matrix L) {
   auto scores = mdivide_left_tri_low(factor, residual_columns(y, mu, K));
   return cols(scores) * log_peak - 0.5 * (nu + K) * sum(log1p(columns_dot_self(scores) / nu));
 }
+@ranks("1012") @support(vector)
 real multi_student_t_lpdf(Vectors y, real nu, Vectors mu, matrix Sigma) {
   return multi_student_t_cholesky_lpdf(y | nu, mu, cholesky_decompose(Sigma));
 }
@@ -123,7 +126,7 @@ real multi_gp_lpdf(matrix y, matrix Sigma, vector w) {
   return multi_gp_cholesky_lpdf(y | cholesky_decompose(Sigma), w);
 }
 
-real dirichlet_lpdf(Vectors theta, Vectors alpha) {
+@ranks("11") @support(simplex) real dirichlet_lpdf(Vectors theta, Vectors alpha) {
   auto points = theta;
   auto shapes = alpha;
   int K = vector_length(points);
@@ -151,3 +154,4 @@ vector dirichlet_rng(vector alpha) {
   }
   return softmax(log_weights);
 }
+@private vector dirichlet_rng(row_vector alpha) { return dirichlet_rng(alpha'); }

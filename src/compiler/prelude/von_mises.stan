@@ -43,7 +43,7 @@
   return log_arc(-pi() - mu, pi() + y, kappa) - log_arc(y - mu, pi() - y, kappa);
 }
 
-@vectorised real von_mises_lpdf(real y, real mu, real kappa) {
+@support(circle) @vectorised real von_mises_lpdf(real y, real mu, real kappa) {
   explain_finite("the variate", y);
   require_von_mises(mu, kappa);
   return -2 * kappa * square(sin(0.5 * (y - mu))) - log_scaled_i0(kappa)

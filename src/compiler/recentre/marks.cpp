@@ -1,17 +1,16 @@
 #include "compiler/recentre/marks.hpp"
 
 #include <algorithm>
-#include <string_view>
 
 #include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
-#include "compiler/lang/editing.hpp"
+#include "compiler/lang/annotations.hpp"
 
 namespace mixwell::recentre {
 namespace {
 
 using ir::Id, ir::Ids, ir::Op;
-using lower::Value;
+using lang::Family, lower::Value;
 
 // Each element of a multivariate prior costs as much as the vector is long.
 constexpr double longest_vector = 24;
@@ -22,26 +21,23 @@ void add_mark(ir::Builder& out, Mark mark, const Ids& operands) {
               .payload = ir::OutputKey{static_cast<std::int64_t>(mark)}});
 }
 
-// Minus the derivative of a standard density's log at `r`; none for any other family.
-Id standard_pull(ir::Builder& out, std::string_view family, Id r, Id freedom) {
-  if (family == "normal_lpdf" || family == "lognormal_lpdf") return r;
-  if (family == "logistic_lpdf") return out.apply(Op::Tanh, {out.mul(r, out.real(0.5))});
-  if (family == "double_exponential_lpdf") {
+// Minus the derivative of a standard density's log at `r`.
+Id standard_pull(ir::Builder& out, Family family, Id r, Id freedom) {
+  if (family == Family::Normal) return r;
+  if (family == Family::Logistic) return out.apply(Op::Tanh, {out.mul(r, out.real(0.5))});
+  if (family == Family::Laplace) {
     return out.select(out.less(r, out.real(0)), out.real(-1), out.real(1));
   }
-  if (family != "student_t_lpdf" && family != "cauchy_lpdf") return ir::none;
   return out.div(out.mul(out.add(freedom, out.real(1)), r),
                  out.add(freedom, out.apply(Op::Square, {r})));
 }
 
-void mark_location_scale(ir::Builder& out, std::string_view family, const Ids& arguments) {
-  const Id variate = family == "lognormal_lpdf" ? out.apply(Op::Log, {arguments[0]}) : arguments[0];
+void mark_location_scale(ir::Builder& out, Family family, const Ids& arguments) {
   const Id location = arguments[arguments.size() - 2];
   const Id scale = arguments.back();
-  const Id pull = standard_pull(out, family, out.div(out.sub(variate, location), scale),
+  const Id pull = standard_pull(out, family, out.div(out.sub(arguments[0], location), scale),
                                 arguments.size() == 4 ? arguments[1] : out.real(1));
-  if (pull == ir::none) return;
-  add_mark(out, Mark::Prior, {variate, location, scale, out.neg(out.div(pull, scale))});
+  add_mark(out, Mark::Prior, {arguments[0], location, scale, out.neg(out.div(pull, scale))});
 }
 
 // These two give the mean and standard deviation of the log, or logit, of the variate.
@@ -78,7 +74,7 @@ void mark_multi_normal(ir::Builder& out, const lower::Tensor& y, const lower::Te
       });
       const Ids arguments{element(y), out.load(sum), element_of(out, factor, {k, k})};
       out.store(residuals, k, out.div(out.sub(arguments[0], arguments[1]), arguments[2]));
-      mark_location_scale(out, "normal_lpdf", arguments);
+      mark_location_scale(out, Family::Normal, arguments);
     });
   });
 }
@@ -89,10 +85,10 @@ class Marker : public lower::Observer {
 
   void before_call(lower::Lowering& lowering, const lang::Function& function,
                    const std::vector<Value>& arguments) override {
-    const std::string& name = function.name;
-    if (!name.ends_with("_lpdf") || !lang::is_library(function)) return;
+    const lang::Annotations& known = annotations_of(function);
+    if (known.family == Family::None) return;
     ir::Builder& out = lowering.out;
-    if (name == "multi_normal_cholesky_lpdf" || name == "multi_student_t_cholesky_lpdf") {
+    if (known.support == "vector") {
       mark_multi_normal(out, arguments[0].tensors[0], arguments[arguments.size() - 2].tensors[0],
                         arguments.back().tensors[0]);
       return;
@@ -102,14 +98,13 @@ class Marker : public lower::Observer {
       if (argument.type != lang::Type{lang::Form::Scalar}) return;
       scalars.push_back(element_of(out, argument.tensors[0], {}));
     }
-    if (name == "gamma_lpdf") {
-      mark_gamma(out, scalars[0], scalars[1], scalars[2]);
-    } else if (name == "exponential_lpdf") {
-      mark_gamma(out, scalars[0], out.real(1), scalars[1]);
-    } else if (name == "beta_lpdf") {
+    if (known.family == Family::Gamma) {
+      mark_gamma(out, scalars[0], scalars.size() == 3 ? scalars[1] : out.real(1), scalars.back());
+    } else if (known.family == Family::Beta) {
       mark_beta(out, scalars[0], scalars[1], scalars[2]);
     } else if (scalars.size() >= 3) {
-      mark_location_scale(out, name, scalars);
+      if (known.support == "positive") scalars[0] = out.apply(Op::Log, {scalars[0]});
+      mark_location_scale(out, known.family, scalars);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/walk.hpp"
 #include "compiler/recentre/chart.hpp"
 #include "compiler/recentre/fit.hpp"
@@ -42,7 +43,7 @@ std::vector<Extent> extents_of(const lower::LoadedProgram& program) {
         parameter.constrain, [](const lang::Stmt& /*statement*/) {},
         [&](const lang::Expr& value) {
           const lang::Function* function = lang::function_of(value);
-          if (function != nullptr && function->name.starts_with("sum_to_zero_")) {
+          if (function != nullptr && annotations_of(*function).rotates) {
             rotations.insert(parameter.declared.variable);
           }
         });

@@ -140,7 +140,8 @@ Loaded load(const StanSource& source, const ShardedData& data, Communicator* job
   };
   std::vector<Survey> surveys = of_every_shard<Survey>(loaded, job, read);
   require_one_form(surveys, data.count);
-  make_separable(loaded.program, {surveys[0].cut.begin(), surveys[0].cut.end()},
+  loaded.program =
+      for_shards(std::move(loaded.program), {surveys[0].cut.begin(), surveys[0].cut.end()},
                  data.omits_row_outputs);
   if (const NameLists merged = merged_levels(loaded.program, surveys, common.levels);
       !merged.empty()) {

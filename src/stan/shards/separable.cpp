@@ -1,428 +1,16 @@
 #include "stan/shards/separable.hpp"
 
-#include <algorithm>
+#include <functional>
+#include <map>
+#include <utility>
 
-#include "compiler/lang/diagnostics.hpp"
-#include "compiler/lang/distribution.hpp"
-#include "mixwell/spelling.hpp"
-#include "stan/shards/dependence.hpp"
+#include "compiler/lang/editing.hpp"
+#include "stan/shards/prover.hpp"
 
 namespace mixwell::shards {
 namespace {
 
 using namespace lang;
-using Kind = Dependence::Kind;
-using lang::Exprs;
-
-constexpr const char* compute_first =
-    "If it needs only data, compute it beforehand and give it as data.";
-
-[[noreturn]] void refuse(const Span& span, const std::string& reason,
-                         const std::string& hint = "") {
-  fail(span, "the rows cannot be split into shards, since " + reason, hint);
-}
-
-[[noreturn]] void refuse_use(const Span& span, const Dependence& used) {
-  if (used.kind == Kind::position) {
-    refuse(span, "this uses the number of a row, other than to read that row",
-           "Give what it stands for, such as a time or an earlier value, as a column of the data.");
-  }
-  if (used.kind == Kind::count)
-    refuse(span, "this uses the number of rows, and each shard has its own",
-           "Give the number of all of them as another data variable.");
-  if (used.is_rows())
-    refuse(span, "this needs other rows than its own, or all at once", compute_first);
-  refuse(span, "this uses a total over the rows, other than to add a multiple of it to the target",
-         compute_first);
-}
-
-[[noreturn]] void refuse_carry(const Variable* variable, const Span& span) {
-  refuse(span, "this could carry " + variable->name + " over from another row",
-         "If it does not, declare " + variable->name + " inside the loop.");
-}
-
-bool is_same_place(const ExprPtr& a, const ExprPtr& b) {
-  if (a == b || !a || !b) return a == b;
-  const auto* left = std::get_if<expr::Indexed>(&a->node);
-  const auto* right = std::get_if<expr::Indexed>(&b->node);
-  if (left != nullptr && right != nullptr) {
-    return is_same_place(left->value, right->value) &&
-           std::ranges::equal(left->indices, right->indices, [](const Index& i, const Index& j) {
-             return i.kind == j.kind && is_same_place(i.first, j.first) &&
-                    is_same_place(i.last, j.last);
-           });
-  }
-  if (a->node.index() != b->node.index()) return false;
-  if (const auto* literal = std::get_if<expr::Int>(&a->node))
-    return literal->value == std::get<expr::Int>(b->node).value;
-  return std::holds_alternative<expr::Name>(a->node) && root_of(*a) == root_of(*b);
-}
-
-// The user's function that is built into an instance of the library's; null if there is none.
-const Function* passed_to(const Function& function) {
-  if (!lang::is_library(function)) return &function;
-  const Function* found = nullptr;
-  const auto look = [&](const Expr& value) {
-    if (found == nullptr && function_of(value) != nullptr) found = passed_to(*function_of(value));
-  };
-  if (function.body) walk(*function.body, [](const Stmt& /*statement*/) {}, look);
-  return found;
-}
-
-// A term that the function adds only to its first slice is then found with no rows, as it is in
-// every shard. The program owns the instance.
-void call_without_rows_too(const Function& reduction) {
-  for (Stmt& statement : *const_cast<Function&>(reduction).body) {
-    auto* result = std::get_if<stmt::Return>(&statement.node);
-    if (result == nullptr) continue;
-    if (const auto* choice = std::get_if<expr::Conditional>(&result->value->node)) {
-      result->value = ExprPtr(choice->if_false);
-    } else if (const Function* inner = function_of(*result->value); lang::is_library(*inner)) {
-      call_without_rows_too(*inner);
-    }
-  }
-}
-
-// Follows the main program, or one call of a user's function.
-class Prover {
- public:
-  explicit Prover(const Function* function = nullptr, const Prover* caller = nullptr)
-      : may_draw(caller != nullptr && caller->may_draw),
-        function_(function),
-        caller_(caller),
-        is_in_row_(caller != nullptr && caller->is_in_row_) {}
-
-  // For each row. Every shard has the same random numbers, so only if they will not be used.
-  bool may_draw;
-  std::map<const Variable*, Dependence> variables;
-
-  // An assignment may show that a variable which was read earlier is a total, or scratch.
-  void until_settled(const std::function<void()>& follow) {
-    const auto found = [&] { return totals_.size() + scratch_.size(); };
-    for (std::size_t known = SIZE_MAX; std::exchange(known, found()) != found();) {
-      returned_.reset();
-      follow();
-    }
-  }
-
-  void run(const Block& block) {
-    for (const Stmt& statement : block) {
-      const auto* scope = std::get_if<stmt::Scope>(&statement.node);
-      if (scope != nullptr && is_truncated_sum(statement)) continue;
-      std::visit([&](const auto& node) { run(node, statement.span); }, statement.node);
-    }
-  }
-
-  [[nodiscard]] bool is_total(const Variable* variable) const { return totals_.contains(variable); }
-
-  void require_no_leftover(const Variable* variable, const Span& span) const {
-    if (scratch_.contains(variable) && !row_locals_.contains(variable))
-      refuse_carry(variable, span);
-  }
-
-  // Of a container with these sizes.
-  Dependence shape_of(const Sizes& sizes) {
-    const Dependence first = sizes.dims.empty() ? Dependence{} : of(*sizes.dims[0]);
-    const bool has_rows = first.is_count() && sizes.elements.empty();
-    for (std::size_t k = has_rows ? 1 : 0; k < sizes.dims.size(); ++k) {
-      if (of(*sizes.dims[k]).is_shared()) continue;
-      refuse(sizes.dims[k]->span, "this size depends on the rows",
-             "Only a first size may, by being their number.");
-    }
-    for (const Sizes& element : sizes.elements) {
-      if (shape_of(element).is_rows()) refuse(element.dims[0]->span, "a tuple has this size");
-    }
-    return has_rows ? Dependence::rows_of(first.axis) : Dependence{};
-  }
-
- private:
-  Dependence of(const Expr& value) {
-    return std::visit([&](const auto& node) { return of(node, value); }, value.node);
-  }
-
-  void require_shared(const ExprPtr& value) {
-    if (!value) return;
-    if (const Dependence found = of(*value); !found.is_shared()) refuse_use(value->span, found);
-  }
-
-  static Dependence either(const Dependence& a, const Dependence& b, const Span& span) {
-    if (a == b) return a;
-    if (!a.is_additive() || !b.is_additive()) refuse_use(span, a.is_additive() ? b : a);
-    return a.is_shared() && b.is_shared() ? Dependence{} : Dependence::total();
-  }
-
-  template <class Node>
-  Dependence of(const Node& /*node*/, const Expr& value) {
-    for_each_operand(value, [&](const Expr& operand) {
-      if (const Dependence found = of(operand); !found.is_shared()) refuse_use(operand.span, found);
-    });
-    return {};
-  }
-
-  static Dependence of(const expr::Int& node, const Expr& /*value*/) {
-    return {.offset = node.value};
-  }
-  static Dependence of(const expr::Target& /*node*/, const Expr& /*value*/) {
-    return Dependence::total();
-  }
-
-  Dependence of(const expr::Name& node, const Expr& value) {
-    require_no_leftover(node.variable, value.span);
-    return is_total(node.variable) ? Dependence::total() : variables[node.variable];
-  }
-
-  Dependence of(const expr::Promote& node, const Expr& value) {
-    const Dependence found = of(*node.value);
-    return found.is_rows() ? found : either(found, {}, value.span);
-  }
-
-  Dependence of(const expr::Conditional& node, const Expr& value) {
-    require_shared(node.condition);
-    return either(of(*node.if_true), of(*node.if_false), value.span);
-  }
-
-  bool takes_all(const Index& range, const Variable* axis) {
-    return range.kind == Index::Kind::Range &&
-           (!range.first || of(*range.first) == Dependence{.offset = 1}) &&
-           (!range.last || of(*range.last) == Dependence::count_of(axis));
-  }
-
-  Dependence of(const expr::Indexed& node, const Expr& value) {
-    Dependence result = of(*node.value);
-    std::span indices(node.indices);
-    if (result.is_rows() && !indices.empty()) {
-      const Index& first = indices[0];
-      if (first.kind == Index::Kind::Single &&
-          of(*first.first) == Dependence{Kind::position, result.axis, 0}) {
-        result = {};
-      } else if (!takes_all(first, result.axis)) {
-        refuse_use(value.span, result);
-      }
-      indices = indices.subspan(1);
-    } else if (result.is_shared()) {
-      // As in a[group]: the first index that is left in the result.
-      const auto kept = std::ranges::find_if(
-          indices, [](const Index& i) { return i.kind != Index::Kind::Single; });
-      if (kept != indices.end() && kept->kind == Index::Kind::Multiple &&
-          of(*kept->first).is_rows()) {
-        std::for_each(indices.begin(), kept, [&](const Index& i) { require_shared(i.first); });
-        result = of(*kept->first);
-        indices = {kept + 1, indices.end()};
-      }
-    }
-    require_shared(indices);
-    return result;
-  }
-
-  void require_shared(std::span<const Index> indices) {
-    for (const Index& index : indices) {
-      require_shared(index.first);
-      require_shared(index.last);
-    }
-  }
-
-  // As in [u', v']'.
-  std::optional<Dependence> of_columns(const Expr& transposed) {
-    const expr::Call* call = lang::call_in(transposed, "transpose");
-    const auto* list =
-        call != nullptr ? std::get_if<expr::List>(&call->arguments[0]->node) : nullptr;
-    if (list == nullptr || transposed.type.form != Form::Matrix || list->elements.empty())
-      return std::nullopt;
-    const Dependence first = of(*list->elements[0]);
-    const auto is_alike = [&](const ExprPtr& column) { return of(*column) == first; };
-    return first.is_rows() && std::ranges::all_of(list->elements, is_alike) ? std::optional(first)
-                                                                            : std::nullopt;
-  }
-
-  Dependence of(const expr::Call& call, const Expr& value) {
-    if (const std::optional<Dependence> columns = of_columns(value)) return *columns;
-    std::vector<Dependence> arguments;
-    arguments.reserve(call.arguments.size());
-    for (const ExprPtr& argument : call.arguments) arguments.push_back(of(*argument));
-    const Function& function = *call.function;
-    if (!lang::is_library(function)) return enter(function, arguments, value.span);
-    if (function.name.starts_with("reduce_sum") && arguments[0].is_rows() &&
-        arguments[1].is_shared()) {
-      call_without_rows_too(function);
-      // One call takes all the rows, from the first to the last.
-      arguments[1] = Dependence::count_of(arguments[0].axis);
-      arguments.insert(arguments.begin() + 1, {.offset = 1});
-      return enter(*passed_to(function), arguments, value.span);
-    }
-    const Dependence most =
-        arguments.empty() ? Dependence{} : std::ranges::max(arguments, {}, &Dependence::kind);
-    if (function.name.ends_with("_rng") && !may_draw && (is_in_row_ || most.is_rows()))
-      refuse(value.span, "this draws a number for each row", compute_first);
-    const std::optional<Dependence> result = dependence_of(call, arguments);
-    if (!result) refuse_use(value.span, most);
-    return *result;
-  }
-
-  Dependence enter(const Function& function, std::span<const Dependence> arguments,
-                   const Span& span) {
-    const auto varying = std::ranges::find_if_not(arguments, &Dependence::is_shared);
-    if (varying == arguments.end() && !function.has_effects) return {};
-    if (!function.body || is_inside(function)) refuse(span, "this call is recursive");
-    Prover callee(&function, this);
-    for (std::size_t k = 0; k < arguments.size(); ++k)
-      callee.variables[function.parameters[k]] = arguments[k];
-    callee.until_settled([&] { callee.run(*function.body); });
-    return callee.returned_.value_or(Dependence{});
-  }
-
-  [[nodiscard]] bool is_inside(const Function& function) const {
-    return function_ == &function || (caller_ != nullptr && caller_->is_inside(function));
-  }
-
-  // It tests all rows at once, but a row that fails makes its own shard's density zero too.
-  bool is_truncated_sum(const Stmt& statement) {
-    const std::optional<lang::Distribution> found = lang::distribution_in(statement);
-    if (!found || found->broadcast != Broadcast::Sum) return false;
-    require_shared(found->lower);
-    require_shared(found->upper);
-    add_to_target(
-        {{}, statement.span, expr::Call{found->function, found->arguments, found->broadcast}});
-    return true;
-  }
-
-  void add_to_target(const Expr& value) {
-    const Dependence found = of(value);
-    if (is_in_row_ ? !found.is_shared() : !found.is_additive()) refuse_use(value.span, found);
-  }
-
-  void run(const stmt::Declare& node, const Span& span) {
-    const Dependence initial = node.initial ? of(*node.initial) : Dependence{};
-    const Dependence shape = node.sizes          ? shape_of(*node.sizes)
-                             : initial.is_rows() ? initial
-                                                 : Dependence{};
-    variables[node.variable] = shape;
-    if (is_in_row_) row_locals_.insert(node.variable);
-    if (!node.variable->is_assigned && initial.offset) {
-      variables[node.variable] = initial;
-    } else if (is_in_row_ && !shape.is_shared()) {
-      refuse_use(span, shape);
-    } else if (node.initial) {
-      store(node.variable, shape, initial, node.initial->span);
-    }
-  }
-
-  void store(const Variable* variable, const Dependence& place, const Dependence& value,
-             const Span& span) {
-    if (place.is_rows()) {
-      if (value != place) refuse_use(span, place);
-    } else if (!value.is_shared()) {
-      if (is_in_row_ || !value.is_additive()) refuse_use(span, value);
-      totals_.insert(variable);
-    }
-  }
-
-  void run(const stmt::Assign& node, const Span& span) {
-    const Variable* variable = root_of(*node.place);
-    const bool is_outer =
-        is_in_row_ && !row_locals_.contains(variable) && !variables[variable].is_rows();
-    if (is_outer && adds_to(node.place, node.value)) {
-      if (of(*node.place).is_rows()) refuse_carry(variable, span);
-      totals_.insert(variable);
-    } else if (is_outer) {
-      if (!std::holds_alternative<expr::Name>(node.place->node)) refuse_carry(variable, span);
-      require_shared(node.value);
-      scratch_.insert(variable);
-      row_locals_.insert(variable);
-    } else {
-      const Dependence place = of(*node.place);
-      if (place.is_rows() && (is_in_row_ || !variables[variable].is_rows()))
-        refuse_use(span, place);
-      store(variable, place, of(*node.value), node.value->span);
-    }
-  }
-
-  // Whether the value is the place plus terms of the current row.
-  bool adds_to(const ExprPtr& place, const ExprPtr& value) {
-    if (is_same_place(place, value)) return true;
-    const expr::Call* sum = lang::call_in(*value, "add");
-    const expr::Call* call = sum != nullptr ? sum : lang::call_in(*value, "subtract");
-    for (std::size_t k = 0; call != nullptr && k < (sum != nullptr ? 2 : 1); ++k) {
-      if (!adds_to(place, call->arguments[k])) continue;
-      require_shared(call->arguments[1 - k]);
-      return true;
-    }
-    return false;
-  }
-
-  void run(const stmt::For& node, const Span& span) {
-    const Dependence first = of(*node.first);
-    const Dependence last = of(*node.last);
-    if (last.kind != Kind::count) {
-      require_shared(node.first);
-      require_shared(node.last);
-      return run_loop(node.body, false);
-    }
-    if (is_in_row_) refuse(span, "this loop over the rows is inside another");
-    if (first != Dependence{.offset = last.offset.value_or(0) + 1})
-      refuse(span, "this loop does not take every row");
-    variables[node.index] = {Kind::position, last.axis, last.offset};
-    is_in_row_ = true;
-    run_loop(node.body, true);
-    is_in_row_ = false;
-  }
-
-  void run_loop(const Block& body, bool is_over_rows) {
-    loops_.push_back(is_over_rows);
-    const lang::Variables before = row_locals_;
-    run(body);
-    row_locals_ = before;
-    loops_.pop_back();
-  }
-
-  void run(const stmt::While& node, const Span& /*span*/) {
-    require_shared(node.condition);
-    run_loop(node.body, false);
-  }
-
-  void run(const stmt::If& node, const Span& /*span*/) {
-    require_shared(node.condition);
-    lang::Variables other = row_locals_;
-    run(node.if_true);
-    std::swap(other, row_locals_);
-    run(node.if_false);
-    std::erase_if(row_locals_, [&](const Variable* variable) { return !other.contains(variable); });
-  }
-
-  void run(const stmt::Break& /*node*/, const Span& span) const {
-    if (loops_.back()) refuse(span, "this leaves out the rows that follow");
-  }
-
-  void run(const stmt::Return& node, const Span& span) {
-    if (std::ranges::count(loops_, true) > 0) refuse(span, "this leaves out the rows that follow");
-    if (!node.value) return;
-    const Dependence value = of(*node.value);
-    returned_ = either(returned_.value_or(value), value, span);
-  }
-
-  void run(const stmt::Increment& node, const Span& /*span*/) { add_to_target(*node.value); }
-  void run(const stmt::Evaluate& node, const Span& /*span*/) { of(*node.call); }
-  void run(const stmt::Scope& node, const Span& /*span*/) { run(node.body); }
-  void run(const stmt::Check& node, const Span& /*span*/) { require_shared(node.condition); }
-  void run(const stmt::Continue& /*node*/, const Span& /*span*/) {}
-  void run(const stmt::Print& node, const Span& /*span*/) {
-    for (const ExprPtr& part : node.parts) {
-      const bool is_row_number = is_in_row_ && of(*part).kind == Kind::position;
-      if (!is_row_number) require_shared(part);
-    }
-  }
-
-  const Function* function_;
-  const Prover* caller_;
-  bool is_in_row_;
-  // Whether each that is open, in this function, is over the rows.
-  std::vector<bool> loops_;
-  lang::Variables totals_;
-  // Declared outside a loop over rows, and overwritten in it.
-  lang::Variables scratch_;
-  // Declared for the current row, or certainly overwritten for it.
-  lang::Variables row_locals_;
-  std::optional<Dependence> returned_;
-};
 
 const Variable* count_of_rows(const Declared& declared) {
   const auto* name = declared.sizes.dims.empty()
@@ -430,9 +18,48 @@ const Variable* count_of_rows(const Declared& declared) {
                          : std::get_if<expr::Name>(&declared.sizes.dims[0]->node);
   if (name != nullptr) return name->variable;
   refuse(declared.variable->span,
-         "the first size of " + declared.variable->name + " is not a data variable",
-         "A shard holds only rows. Give whatever all shards share in another file.");
+         "the first size of " + declared.variable->name + " is not a data variable", only_rows);
 }
+
+// `reduce_sum` skips its function when there are no rows, but a term that the function adds to its
+// first slice must be found then too, as it is in every shard. So this calls the function directly.
+class DirectCalls {
+ public:
+  DirectCalls(const Calls& reductions, Editor& editor) : reductions_(reductions), editor_(editor) {}
+
+  ExprPtr operator()(const ExprPtr& value) {
+    const Builder make = editor_.at(value->span);
+    Expr copy = map_operands(*value, std::ref(*this));
+    auto* call = std::get_if<expr::Call>(&copy.node);
+    if (call != nullptr) call->function = copy_of(make, call->function);
+    ExprPtr result = std::make_shared<const Expr>(copy);
+    if (call == nullptr || !reductions_.contains(value.get())) return result;
+    Exprs& x = call->arguments;
+    const ExprPtr grain_size = std::exchange(x[1], make.extent(x[0], 1));
+    x.insert(x.begin() + 1, make.integer(1));
+    call->function = copy_of(make, call->function->passed[0]);
+    for (std::size_t k = 0; k < x.size(); ++k)
+      x[k] = promote(x[k], call->function->parameters[k]->type);
+    // The original is left to reject a bad grain size.
+    return make.conditional(make.call("logical_gt", {grain_size, make.integer(0)}),
+                            std::make_shared<const Expr>(std::move(copy)), result);
+  }
+
+ private:
+  const Function* copy_of(const Builder& make, const Function* function) {
+    if (is_library(*function)) return function;
+    const auto [entry, is_new] = copies_.try_emplace(function);
+    if (is_new) {
+      entry->second = &make.functions().storage().functions.emplace_back(*function);
+      map_expressions(*entry->second->body, std::ref(*this));
+    }
+    return entry->second;
+  }
+
+  const Calls& reductions_;
+  Editor& editor_;
+  std::map<const Function*, Function*> copies_;
+};
 
 }  // namespace
 
@@ -445,49 +72,19 @@ NameSet row_counts(const Program& program, const NameSet& cut) {
   return counts;
 }
 
-void make_separable(Program& program, const NameSet& cut, bool omits_row_outputs) {
-  const NameSet counts = row_counts(program, cut);
-  Prover prover;
-  for (const Input& input : program.data) {
-    const Variable* variable = input.declared.variable;
-    const Dependence shape = prover.shape_of(input.declared.sizes);
-    if (shape.is_rows() && !cut.contains(variable->name))
-      refuse(variable->span,
-             variable->name + " has an entry for each row, but is not in the shards");
-    prover.variables[variable] =
-        counts.contains(variable->name) ? Dependence::count_of(variable) : shape;
+Program for_shards(Program program, const NameSet& cut, bool omits_row_outputs) {
+  const Calls reductions =
+      prove_separable(program, cut, row_counts(program, cut), omits_row_outputs);
+  if (reductions.empty()) return program;
+  Editor editor;
+  DirectCalls direct(reductions, editor);
+  // `program` keeps its expressions alive meanwhile, so that their addresses stay unique.
+  Program result = program;
+  for (Block* block : {&result.transformed_data.body, &result.transformed_parameters.body,
+                       &result.model, &result.generated_quantities.body}) {
+    map_expressions(*block, std::ref(direct));
   }
-  const auto run_outputs = [&](const OutputBlock& block, const std::string& hint) {
-    prover.run(block.body);
-    for (const Declared& declared : block.variables) {
-      const Variable* variable = declared.variable;
-      prover.require_no_leftover(variable, variable->span);
-      const Dependence found = prover.variables[variable];
-      if (found.is_rows() && !omits_row_outputs) {
-        refuse(variable->span, "this output has a value for each row",
-               "Name the outputs that you want with " + spell::option("save") + ". " + hint);
-      }
-      if (prover.is_total(variable) || found.kind == Kind::count)
-        refuse(variable->span, "this output is a total over the rows", hint);
-    }
-  };
-  prover.until_settled([&] {
-    prover.may_draw = false;
-    prover.run(program.transformed_data.body);
-    for (const Parameter& parameter : program.parameters) {
-      if (prover.shape_of(parameter.declared.sizes).is_rows()) {
-        refuse(parameter.declared.variable->span, "this has a parameter for each row",
-               "A shard holds only rows. Give whatever all shards share in another file.");
-      }
-      prover.run(parameter.constrain);
-    }
-    run_outputs(program.transformed_parameters, "It can be declared in the model block instead.");
-    prover.run(program.model);
-    prover.may_draw = true;
-    run_outputs(
-        program.generated_quantities,
-        spell::command("generate") + " can compute it afterwards, from the file of each shard.");
-  });
+  return editor.finish(std::move(result));
 }
 
 }  // namespace mixwell::shards

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/walk.hpp"
 
 namespace mixwell::tables {
@@ -95,8 +96,7 @@ class Uses {
 
   void visit(const Expr& value) {
     const auto* call = std::get_if<expr::Call>(&value.node);
-    if (call != nullptr && call->function->name.starts_with("ordered_") &&
-        !call->arguments.empty()) {
+    if (call != nullptr && annotations_of(*call->function).ordinal) {
       if (Declaration* outcome = integer_in(call->arguments[0])) outcome->is_ordinal = true;
     }
     const auto* indexed = std::get_if<expr::Indexed>(&value.node);

@@ -1,39 +1,19 @@
 #include "stan/workflow/facts.hpp"
 
-#include <algorithm>
-#include <array>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/suffix.hpp"
 #include "compiler/lang/walk.hpp"
 
 namespace mixwell::workflow {
 namespace {
 
-using namespace std::string_view_literals;
 using Known = std::unordered_map<const lang::Variable*, Facts>;
 
-constexpr std::array size_functions{"size"sv, "rows"sv,   "cols"sv,
-                                    "dims"sv, "extent"sv, "num_elements"sv};
-constexpr std::array reshapes{"transpose"sv, "to_vector"sv, "to_matrix"sv,
-                              "col"sv,       "row"sv,       "segment"sv};
-constexpr std::array products{"multiply"sv, "elt_multiply"sv, "fma"sv};
-// Library functions whose result is a sum over a function of the user's.
-constexpr std::array reductions{"reduce_sum"sv, "reduce_sum_static"sv, "map_rect"sv};
-
-bool is_among(std::span<const std::string_view> names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 void merge(Variables& into, const Variables& from) { into.insert(from.begin(), from.end()); }
-
-Facts as_selector(const Facts& facts) {
-  Facts selector{.parameters = facts.parameters, .selectors = facts.selectors};
-  merge(selector.selectors, facts.data);
-  return selector;
-}
 
 // The first argument is the variate.
 void note_probability(const lang::Function& function, const std::vector<Facts>& arguments,
@@ -110,14 +90,14 @@ Facts FactFinder::enter(const lang::Function& function, const std::vector<Facts>
 
 Facts FactFinder::call(const expr::Call& node) {
   const lang::Function& function = *node.function;
-  const bool is_users = !is_library(function);
+  const lang::Annotations& annotations = lang::annotations_of(function);
   std::vector<Facts> arguments;
   Facts result;
   for (const ExprPtr& argument : node.arguments) {
     result.include(arguments.emplace_back(evaluate(*argument)));
   }
-  if (!is_users && is_among(size_functions, function.name)) return {};
-  if (!is_users && is_among(products, function.name)) {
+  if (annotations.measures) return {};
+  if (annotations.bilinear) {
     for (const std::size_t k : {0, 1}) {
       for (const lang::Variable* whole : arguments[k].whole) {
         const Variables& others = arguments[1 - k].parameters;
@@ -125,16 +105,14 @@ Facts FactFinder::call(const expr::Call& node) {
       }
     }
   }
-  if (!is_among(reshapes, function.name)) result.whole.clear();
+  if (!annotations.rearranges && !annotations.selects) result.whole.clear();
   const bool is_opened =
-      is_users || is_among(reductions, function.name) || function.name.ends_with("_jacobian");
+      !is_library(function) || annotations.transparent || function.name.ends_with("_jacobian");
   if (is_opened && function.body && !is_active(function)) result = enter(function, arguments);
   if (!arguments.empty() && lang::is_probability(function.name)) {
     note_probability(function, arguments, result);
   }
-  if (!is_users && function.name.find("_marginal") != std::string::npos) {
-    result.has_library_probability = true;
-  }
+  result.has_library_probability |= annotations.marginal;
   return result;
 }
 
@@ -166,7 +144,9 @@ Facts FactFinder::evaluate(const Expr& value) {
 Facts FactFinder::guarded(const Facts& guard, const Exprs& conditions) {
   Facts result = guard;
   for (const ExprPtr& condition : conditions) {
-    if (condition) result.include(as_selector(evaluate(*condition)));
+    const Facts facts = condition ? evaluate(*condition) : Facts{};
+    result.include({.parameters = facts.parameters, .selectors = facts.selectors});
+    merge(result.selectors, facts.data);
   }
   return result;
 }

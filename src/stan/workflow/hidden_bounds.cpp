@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <set>
+#include <vector>
 
+#include "compiler/lang/call_graph.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
 #include "compiler/lang/walk.hpp"
@@ -17,31 +18,24 @@ namespace {
 
 constexpr const char* cuts_off = "this cuts off an unknown share of the prior";
 
-// Each `reject` in the user's functions that a block calls, at any depth.
-void find_rejects(const Block& block, bool is_function, std::set<const lang::Function*>& seen,
-                  std::vector<lang::Span>& rejects) {
-  lang::walk(
-      block,
-      [&](const Stmt& statement) {
-        const auto* check = std::get_if<stmt::Check>(&statement.node);
-        if (is_function && check != nullptr && check->kind == stmt::Check::Kind::Reject &&
-            !statement.span.file->is_prelude) {
-          rejects.push_back(statement.span);
-        }
-      },
-      [&](const lang::Expr& value) {
-        const lang::Function* function = lang::function_of(value);
-        if (function != nullptr && function->body && seen.insert(function).second)
-          find_rejects(*function->body, true, seen, rejects);
-      });
+// Each `reject` in the user's functions that the density calls, at any depth.
+std::vector<lang::Span> rejects_in_functions(const Block& density) {
+  std::vector<lang::Span> rejects;
+  const auto note = [&](const Stmt& statement) {
+    const auto* check = std::get_if<stmt::Check>(&statement.node);
+    if (check != nullptr && check->kind == stmt::Check::Kind::Reject)
+      rejects.push_back(statement.span);
+  };
+  for (const lang::Function* function : lang::reachable_from({.body = density})) {
+    if (!is_library(*function)) lang::walk(*function->body, note, [](const Expr& /*value*/) {});
+  }
+  return rejects;
 }
 
 // A function cannot be rewritten to record its rejects, so the model itself is asked about them.
 void require_none_in_functions(Structure& structure, const std::vector<Unknown>& unknowns) {
-  std::set<const lang::Function*> seen;
-  std::vector<lang::Span> rejects;
-  find_rejects(structure.program.transformed_parameters.body, false, seen, rejects);
-  find_rejects(structure.program.model, false, seen, rejects);
+  const std::vector<lang::Span> rejects = rejects_in_functions(structure.density_with(
+      [](const Contribution& term, Block& result) { result.push_back(*term.statement); }));
   if (rejects.empty()) return;
   const StanModel& model = structure.model;
   const Draws prior = simulate_prior(structure, unknowns, {});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/workflow/structure.hpp"
@@ -19,8 +20,9 @@ bool is_literal(const Expr& value, double wanted) {
 
 bool is_standard_normal(const Distribution& distribution) {
   const Exprs& x = distribution.arguments;
-  return distribution.name() == "std_normal" ||
-         (distribution.name() == "normal" && is_literal(*x[1], 0) && is_literal(*x[2], 1));
+  const lang::Annotations& known = lang::annotations_of(*distribution.function);
+  return known.family == lang::Family::Normal && known.support.empty() &&
+         (x.size() == 1 || (is_literal(*x[1], 0) && is_literal(*x[2], 1)));
 }
 
 void require_no_hierarchy(const Structure& structure) {

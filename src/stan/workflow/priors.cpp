@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lang/annotations.hpp"
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
 
@@ -9,22 +10,14 @@ namespace mixwell::workflow {
 namespace {
 
 Unknown read_declaration(const lang::Parameter& parameter) {
-  Unknown unknown{&parameter.declared};
+  Unknown unknown{&parameter.declared, parameter.constraint, parameter.lower, parameter.upper};
   const lang::Variable& variable = *parameter.declared.variable;
   if (parameter.is_integer())
     lang::fail(variable.span, "the prior of an integer cannot be checked");
   if (!lang::is_numeric(variable.type) || variable.type.scalar != lang::Scalar::Real) {
     lang::fail(variable.span, "the prior of a tuple or a complex number cannot be checked");
   }
-  const ExprPtr& value = std::get<stmt::Declare>(parameter.constrain[0].node).initial;
-  const expr::Call* transform = call_in(*value);
-  if (transform == nullptr) return unknown;
-  const std::string& name = transform->function->name;
-  const std::string stem = name.substr(0, name.rfind('_'));
-  if (stem.starts_with("lower_")) unknown.lower = transform->arguments[1];
-  if (stem.ends_with("upper_bound")) unknown.upper = transform->arguments.back();
-  if (!stem.ends_with("_bound") && stem != "offset_multiplier") unknown.constraint = stem;
-  if (stem == "positive_ordered") {
+  if (unknown.constraint == "positive_ordered") {
     unknown.lower =
         std::make_shared<const Expr>(Expr{lang::real_type(), variable.span, expr::Real{0}});
   }
@@ -44,25 +37,18 @@ bool is_whole(const Expr& variate, const lang::Variable& variable) {
 
 // Whether the distribution has a known mass on the space that the declaration leaves.
 bool suits(const Distribution& distribution, const Unknown& unknown) {
-  const std::string name = distribution.name();
+  const std::string_view support = lang::annotations_of(*distribution.function).support;
   const std::string& space = unknown.constraint;
   const bool is_univariate = distribution.function->parameters[0]->type.rank() == 0;
-  if (space.empty() && is_univariate) return name != "von_mises";
-  if (space.empty()) {
-    return !unknown.lower && !unknown.upper &&
-           (name.starts_with("multi_normal") || name.starts_with("multi_student_t"));
-  }
+  if (space.empty() && is_univariate) return support != "circle";
+  if (space.empty()) return !unknown.lower && !unknown.upper && support == "vector";
   if (!is_whole(*distribution.variate(), *unknown.variable())) return false;
   if (unknown.is_ordered()) {
     return is_univariate && std::ranges::all_of(distribution.parameters(), [](const ExprPtr& x) {
              return x->type.rank() == 0;
            });
   }
-  return (space == "simplex" && name == "dirichlet") ||
-         (space == "corr_matrix" && name == "lkj_corr") ||
-         (space == "cholesky_factor_corr" && name == "lkj_corr_cholesky") ||
-         (space == "cov_matrix" && name.ends_with("wishart")) ||
-         (space == "cholesky_factor_cov" && name.ends_with("wishart_cholesky"));
+  return space == support;
 }
 
 void attach(const Contribution& term, const Flow& flow, std::vector<Unknown>& unknowns) {

@@ -55,10 +55,6 @@ void classify_by_form(Contribution& term, const Variables& observed) {
 
 }  // namespace
 
-bool intersect(const Variables& a, const Variables& b) {
-  return std::ranges::any_of(a, [&](const lang::Variable* v) { return b.contains(v); });
-}
-
 Structure::Structure(const StanModel& model, const Observed& named)
     : model(model),
       program(separate_terms(model::program_of(model), editor)),

@@ -61,6 +61,6 @@ class Structure {
   void settle_hand_written();
 };
 
-bool intersect(const Variables& a, const Variables& b);
+inline bool intersect(const Variables& a, const Variables& b) { return common(a, b) != nullptr; }
 
 }  // namespace mixwell::workflow
