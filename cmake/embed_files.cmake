@@ -1,15 +1,15 @@
-# Writes FUNCTION.cpp, in which that function of base/embedded_files.hpp returns the text of FILES.
+# Writes OUTPUT, in which the FUNCTION that HEADER declares returns the text of FILES.
 set(entries "")
 foreach(path IN LISTS FILES)
   string(REGEX MATCH "[^/]+/[^/]+$" name "${path}")
   file(READ "${path}" text)
   string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"sv},\n")
 endforeach()
-file(WRITE "${FUNCTION}.cpp" "#include \"base/embedded_files.hpp\"
+file(WRITE "${OUTPUT}" "#include \"${HEADER}\"
 
-std::span<const mixwell::base::EmbeddedFile> mixwell::base::${FUNCTION}() {
+auto mixwell::${FUNCTION}() -> decltype(mixwell::${FUNCTION}()) {
   using std::string_view_literals::operator\"\"sv;
-  static constexpr EmbeddedFile kFiles[] = {
+  static constexpr decltype(mixwell::${FUNCTION}())::value_type kFiles[] = {
 ${entries}};
   return kFiles;
 }

@@ -51,13 +51,15 @@ function(mixwell_folder folder)
   target_sources(${arg_IN} PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-# Puts the files that match a pattern into a target, as a function of base/embedded_files.hpp.
-function(mixwell_embed target function pattern)
+# Puts the files that match a pattern into a target, as the definition of a function that the header
+# declares. It returns a span of their names and texts.
+function(mixwell_embed target header qualified_name pattern)
+  string(REGEX MATCH "[^:]+$" function ${qualified_name})
   file(GLOB files CONFIGURE_DEPENDS ${pattern})
   add_custom_command(
     OUTPUT ${function}.cpp
-    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DFUNCTION=${function} -P
-            ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DHEADER=${header} -DFUNCTION=${qualified_name}
+            -DOUTPUT=${function}.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake
     DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed_files.cmake
     VERBATIM)
   target_sources(${target} PRIVATE ${function}.cpp)

@@ -15,7 +15,7 @@ mixwell_folder(inference/run IN mixwell_core
 mixwell_folder(inference/report IN mixwell_core
                INCLUDES base numerics io diagnostics samplers exact run)
 
-mixwell_embed(mixwell_report report_files inference/report/page/*)
+mixwell_embed(mixwell_report base/embedded_files.hpp base::report_files inference/report/page/*)
 set_source_files_properties(io/file.cpp PROPERTIES COMPILE_OPTIONS "-idirafter${xxhash_headers}")
 set_source_files_properties(inference/run/record.cpp PROPERTIES COMPILE_DEFINITIONS
                             MIXWELL_VERSION="${PROJECT_VERSION}")
@@ -51,7 +51,7 @@ mixwell_folder(stan/workflow IN mixwell_stan COLD
 mixwell_folder(stan/shards IN mixwell_stan COLD INCLUDES base io ranks lang tables model)
 mixwell_folder(stan/recipe IN mixwell_stan COLD INCLUDES base io ranks lang tables model shards)
 
-mixwell_embed(mixwell_lang prelude_files compiler/prelude/*.stan)
+mixwell_embed(mixwell_lang base/embedded_files.hpp base::prelude_files compiler/prelude/*.stan)
 target_include_directories(mixwell_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # These decompositions are rarely called, and slow to optimise.
 set_source_files_properties(compiler/runtime/decompositions.cpp PROPERTIES COMPILE_OPTIONS -O1)
@@ -68,7 +68,7 @@ mixwell_folder(apps/cli IN mixwell COLD
                INCLUDES base numerics io ranks diagnostics samplers exact estimate run lang tables
                         model shards cmdstan)
 
-mixwell_embed(mixwell_cmdstan cmdstan_files apps/cmdstan/folder/*)
+mixwell_embed(mixwell_cmdstan apps/cmdstan/tools.hpp cmdstan::folder_files apps/cmdstan/folder/*)
 # Option parsing runs once, and its library is slow to optimise.
 set_source_files_properties(apps/cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0
                                                          SKIP_PRECOMPILE_HEADERS ON)

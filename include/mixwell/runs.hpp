@@ -18,6 +18,9 @@ bool holds_run(const std::filesystem::path& folder);
 // (`proposal`, `blocks`) cannot be stored, and must be set again.
 SampleOptions recorded_options(const std::filesystem::path& folder);
 
+// Whether the options have the `proposal` and the `blocks` that the run in `options.output` had.
+bool has_recorded_moves(const SampleOptions& options);
+
 // Goes on with the run in `options.output`, to the very draws that it would have made unbroken.
 // Start from recorded_options. Raising `draws`, `min_ess` or `max_draws`, or lowering `max_mcse`,
 // extends the run. Any other change that would alter the draws is refused, and so is another

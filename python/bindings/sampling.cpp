@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.hpp"
 #include "bindings.hpp"
-#include "inference/diagnostics/summary.hpp"
-#include "inference/run/fit.hpp"
-#include "inference/run/record.hpp"
-#include "inference/samplers/hamiltonian/tuning.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/output.hpp"
 #include "mixwell/report.hpp"
 #include "mixwell/runs.hpp"
+#include "mixwell/summaries.hpp"
+#include "mixwell/text.hpp"
 #include "ranks.hpp"
 #include "watch.hpp"
 
@@ -90,7 +88,7 @@ nb::dict record_of(const std::vector<Summary>& summaries) {
   std::vector<std::string> names;
   nb::dict probabilities;
   for (const Summary& summary : summaries) {
-    names.push_back(diagnostics::display_name(summary));
+    names.push_back(display_name(summary));
     if (summary.probabilities.empty()) continue;
     std::vector<double> pairs;
     for (const auto& [value, share] : summary.probabilities)
@@ -118,8 +116,8 @@ nb::dict record_of(const std::vector<Summary>& summaries) {
 std::vector<std::vector<std::string>> cells_of(const std::vector<Summary>& summaries) {
   constexpr std::size_t max_rows = 40;
   std::vector<std::vector<std::string>> cells;
-  for (const std::size_t row : diagnostics::choose_rows(summaries, max_rows)) {
-    cells.push_back(diagnostics::table_row(summaries[row]));
+  for (const std::size_t row : choose_rows(summaries, max_rows)) {
+    cells.push_back(table_row(summaries[row]));
   }
   return cells;
 }
@@ -128,11 +126,11 @@ std::vector<std::vector<std::string>> cells_of(const std::vector<Summary>& summa
 Verdict conclude(Fit& fit, std::size_t threads) {
   if (fit.draws.total_rows() == 0 && fit.ending == Ending::interrupted) throw Stopped{};
   if (fit.summaries.empty()) fit.summaries = summarize(fit.draws, threads);
-  return run::verdict_on(fit, fit.summaries);
+  return verdict_on(fit, fit.summaries);
 }
 
 nb::dict record_of(Fit&& fit, const Verdict& verdict) {
-  const std::string description = run::describe(fit);
+  const std::string description = describe(fit);
   std::vector<std::vector<std::string>> adaptation;
   for (const ChainReport& chain : fit.chains) adaptation.push_back(chain.adaptation);
   Record record = python::record_of(std::move(fit.draws));
@@ -252,14 +250,14 @@ void save_draws(nb::handle record, const nb::dict& given) {
   for (const auto& lines : Fields(record).get<std::vector<std::vector<std::string>>>("adaptation"))
     fit.chains.push_back({.adaptation = lines});
   const auto comments = fields.get<std::vector<std::string>>("comments");
-  run_released([&] { run::write_fit({folder, overwrite}, draws, fit, comments); });
+  run_released([&] { write_fit({folder, overwrite}, draws, fit, comments); });
 }
 
 nb::list adaptation_of(nb::handle record) {
   nb::list all;
   for (const auto& lines :
        Fields(record).get<std::vector<std::vector<std::string>>>("adaptation")) {
-    const Adaptation each = samplers::parse_adaptation(lines);
+    const Adaptation each = adaptation_of(lines);
     if (!each.step_size) continue;
     all.append(Record()
                    .add("step_size", each.step_size)
@@ -288,7 +286,7 @@ nb::object make_report(nb::handle record, const Handle* handle, const nb::dict& 
   std::string page;
   Watch(fields).run([&] {
     if (path) write_report(*path, fit, options);
-    page = path ? base::read_file(*path) : html_report(fit, options);
+    page = path ? read_file(*path) : html_report(fit, options);
   });
   return to_python(page);
 }
@@ -298,7 +296,7 @@ nb::object shown_names(nb::handle columns, nb::handle given_labels) {
   Labels labels;
   read(columns, "columns", names);
   read(given_labels, "labels", labels);
-  for (std::string& name : names) name = diagnostics::display_name(name, labels);
+  for (std::string& name : names) name = display_name(name, labels);
   return to_python(names);
 }
 

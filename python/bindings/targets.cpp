@@ -4,17 +4,17 @@
 #include <cmath>
 
 #include "bindings.hpp"
-#include "inference/diagnostics/summary.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/density.hpp"
 #include "mixwell/distribution.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/formula.hpp"
+#include "mixwell/json.hpp"
+#include "mixwell/points.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/table.hpp"
 #include "mixwell/target_parts.hpp"
 #include "stan/shards/loading.hpp"
-#include "stan/tables/typed_options.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {
@@ -128,7 +128,7 @@ nb::tuple compile_recorded(const nb::dict& given) {
   Watch(fields).run([&] { handle.target = compile_recipe(options, &handle.data); });
   handle.recipe = options.recipe;
   handle.recipe.proposal.clear();
-  const NameSet missing = tables::typed_sources({}, handle.recipe.data_options).may_be_missing;
+  const NameSet missing = typed_sources({}, handle.recipe.data_options).may_be_missing;
   handle.missing.assign(missing.begin(), missing.end());
   if (handle.is_model() && !handle.recipe.data_seed) handle.recipe.data_seed = options.seed;
   return described(std::move(handle), {});
@@ -140,7 +140,7 @@ Handle compile_formula(const nb::dict& given) {
   Recipe& recipe = handle.recipe;
   fields("density", recipe.density)("log_density", recipe.log_density);
   const std::vector<Variable> bounds = variables_from(fields.find("bounds"));
-  const auto end = [](double x) { return std::isinf(x) ? "" : io::json_number(x); };
+  const auto end = [](double x) { return std::isinf(x) ? "" : json_number(x); };
   for (const auto& [name, lower, upper] : bounds) {
     recipe.bounds.push_back(name + '=' + end(lower) + ':' + end(upper));
   }
@@ -210,22 +210,7 @@ void map_rows(Handle& handle, const char* kind, std::size_t count, nb::handle po
 void unconstrain(const Handle& handle, nb::handle given, nb::handle result) {
   Data values;
   read(given, "values", values);
-  const Reals point(result);
-  // A coordinate that comes out the same from two starts has been given.
-  std::vector<double> other(point.values().size(), 0.5);
-  std::ranges::fill(point.values(), 0.25);
-  handle.target->unconstrain(values, point.values());
-  handle.target->unconstrain(values, other);
-  if (std::ranges::equal(point.values(), other)) return;
-  const std::unique_ptr<Workspace> workspace = handle.target->workspace();
-  std::vector<double> a(handle.target->parameter_columns());
-  std::vector<double> b(a.size());
-  workspace->declared_scale().to_declared(point.values(), a);
-  workspace->declared_scale().to_declared(other, b);
-  const std::size_t column = std::ranges::mismatch(a, b).in1 - a.begin();
-  throw InputError(
-      "no value is given for " +
-      diagnostics::display_name(handle.target->column_names()[std::min(column, a.size() - 1)]));
+  std::ranges::copy(point_of(*handle.target, values), Reals(result).values().begin());
 }
 
 Distribution tabulate(const Handle& handle, const nb::dict& given) {

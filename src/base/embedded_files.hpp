@@ -18,7 +18,4 @@ std::span<const EmbeddedFile> prelude_files();
 // Those of inference/report/page/.
 std::span<const EmbeddedFile> report_files();
 
-// Those of apps/cmdstan/folder/.
-std::span<const EmbeddedFile> cmdstan_files();
-
 }  // namespace mixwell::base

@@ -10,24 +10,24 @@
 #include "base/worker_group.hpp"
 #include "mixwell/interrupt.hpp"
 
-namespace mixwell::base {
+namespace mixwell {
 
-std::size_t thread_count(std::size_t threads) {
+std::size_t base::thread_count(std::size_t threads) {
   if (threads > 0) return threads;
-  static const std::size_t cores = available_cores();
+  static const std::size_t cores = base::available_cores();
   return cores;
 }
 
 void parallel_for(std::size_t count, std::size_t threads,
                   const std::function<void(std::size_t)>& task) {
-  threads = thread_count(threads);
+  threads = base::thread_count(threads);
   const std::size_t workers = std::clamp<std::size_t>(count, 1, threads);
-  Cores cores{threads, workers, threads - workers};
+  base::Cores cores{threads, workers, threads - workers};
   std::vector<std::exception_ptr> errors(count);
   std::atomic<std::size_t> next = 0;
   const auto work = [&, outer = StopScope::current()] {
     const StopScope scope({}, outer);
-    const WorkerGroup group(cores);
+    const base::WorkerGroup group(cores);
     for (std::size_t i = next++; i < count; i = next++) {
       try {
         task(i);
@@ -47,4 +47,4 @@ void parallel_for(std::size_t count, std::size_t threads,
   }
 }
 
-}  // namespace mixwell::base
+}  // namespace mixwell

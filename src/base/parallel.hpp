@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
+
+#include "mixwell/threads.hpp"
 
 namespace mixwell::base {
 
 // Zero means all cores.
 std::size_t thread_count(std::size_t threads);
 
-// Runs task(0) to task(count - 1) on up to `threads` threads; zero means all cores. Once a task
-// throws no more are begun, and the exception of the lowest task comes back.
-void parallel_for(std::size_t count, std::size_t threads,
-                  const std::function<void(std::size_t)>& task);
+using mixwell::parallel_for;
 
 }  // namespace mixwell::base

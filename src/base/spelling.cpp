@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "base/text.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell {
 namespace {
@@ -47,7 +47,7 @@ void set_spelling(std::function<std::string(const Mention&)> spelling) {
 std::string as_literals(const std::vector<std::string>& values) {
   std::vector<std::string> literals;
   for (const std::string& value : values) {
-    const bool is_bare = value == "..." || base::parse_number<double>(value);
+    const bool is_bare = value == "..." || parse_number<double>(value);
     literals.push_back(is_bare ? value : fmt::format("{:?}", value));
   }
   return fmt::to_string(fmt::join(literals, ", "));

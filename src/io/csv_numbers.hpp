@@ -11,6 +11,7 @@
 namespace mixwell::io {
 
 // Text that is mostly rows of numbers, each in the fewest digits that read back to the same bits.
+// With fmt in its place, a whole run with a thousand columns takes a fifth to a quarter longer.
 class CsvText {
  public:
   void add_row(std::span<const double> values);

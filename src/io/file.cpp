@@ -16,10 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_to_write(const fs::path& path, std::error_code error) {
-  throw WriteError(fmt::format("{}: cannot be written: {}", path.string(), error.message()));
-}
-
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
 template <class Call>
@@ -30,6 +26,10 @@ ssize_t uninterrupted(Call call) {
 }
 
 }  // namespace
+
+void fail_to_write(const fs::path& path, std::error_code error) {
+  throw WriteError(fmt::format("{}: cannot be written: {}", path.string(), error.message()));
+}
 
 File::File(fs::path path, Use use)
     : File(path,
@@ -93,7 +93,7 @@ std::size_t File::append(std::string_view bytes) {
 }
 
 void File::fail(Use use) const {
-  if (use == Use::write) fail_to_write(path_, last_error());
+  if (use == Use::write) fail_to_write(path_);
   throw InputError(fmt::format("{}: cannot be read: {}", path_.string(), last_error().message()));
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
 #include <string_view>
+#include <system_error>
 
 #include "mixwell/error.hpp"
 
@@ -17,6 +19,10 @@ class WriteError : public RunError {
  public:
   using RunError::RunError;
 };
+
+// With the reason, which by default is that of the last system call.
+[[noreturn]] void fail_to_write(const std::filesystem::path& path,
+                                std::error_code error = {errno, std::generic_category()});
 
 // An open file. Reading throws InputError, and writing WriteError. Threads may share it.
 class File {

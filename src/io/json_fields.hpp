@@ -9,8 +9,8 @@
 
 #include "base/text.hpp"
 #include "io/json_document.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/json.hpp"
 
 // Plain structs to and from JSON. A struct lists its members once, in a specialisation of `Fields`,
 // and an enumeration its spellings in one of `spellings`. Reading leaves alone the members that

@@ -1,26 +1,17 @@
-#include "io/json_output.hpp"
-
 #include <fmt/format.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
 #include <cmath>
 
-namespace mixwell::io {
+#include "mixwell/json.hpp"
+
+namespace mixwell {
 
 std::string json_number(double value) {
   if (std::isnan(value)) return R"("NaN")";
   if (std::isinf(value)) return value > 0 ? R"("Inf")" : R"("-Inf")";
   return fmt::to_string(value);
-}
-
-std::string json_array(std::span<const double> values) {
-  std::string text = "[";
-  for (const double value : values) {
-    if (text.size() > 1) text += ", ";
-    text += json_number(value);
-  }
-  return text + ']';
 }
 
 std::string json_string(std::string_view text) {
@@ -29,4 +20,20 @@ std::string json_string(std::string_view text) {
   return buffer.GetString();
 }
 
-}  // namespace mixwell::io
+Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
+  Json json;
+  for (const auto& [key, value] : members) json.add(key, value);
+  return json;
+}
+
+Json& Json::add(std::string_view key, const Json& value) {
+  append(json_string(key) + ": " + value.text_);
+  return *this;
+}
+
+void Json::append(std::string_view item) {
+  if (text_.size() > 2) text_.insert(text_.size() - 1, ", ");
+  text_.insert(text_.size() - 1, item);
+}
+
+}  // namespace mixwell

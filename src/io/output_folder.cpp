@@ -14,7 +14,7 @@
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
 
-namespace mixwell::io {
+namespace mixwell {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,11 +34,11 @@ bool create(const fs::path& folder) {
 
 }  // namespace
 
-fs::path chain_file(const fs::path& folder, std::size_t chain) {
+fs::path io::chain_file(const fs::path& folder, std::size_t chain) {
   return folder / fmt::format("chain-{}.csv", chain + 1);
 }
 
-std::vector<fs::path> chain_files(const fs::path& folder) {
+std::vector<fs::path> io::chain_files(const fs::path& folder) {
   constexpr std::string_view prefix = "chain-";
   std::multimap<std::size_t, fs::path> numbered;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -54,7 +54,7 @@ std::vector<fs::path> chain_files(const fs::path& folder) {
   return files;
 }
 
-std::vector<fs::path> result_files(const fs::path& folder) {
+std::vector<fs::path> io::result_files(const fs::path& folder) {
   std::vector<fs::path> files = chain_files(folder);
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::string name = entry.path().filename().string();
@@ -74,11 +74,11 @@ OutputFolder::OutputFolder(fs::path path, bool overwrite)
   // The lock goes with the process, however that ends.
   lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   const bool is_taken = flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  if (!is_taken && (overwrite || result_files(path_).empty())) return;
+  if (!is_taken && (overwrite || io::result_files(path_).empty())) return;
   close(lock_);
   if (is_taken) throw InputError(path_.string() + ": another run is writing to this folder");
   const std::string or_resume =
-      exists(path_ / run_files::record) ? spell::command("resume") + " would add to and " : "";
+      exists(path_ / io::run_files::record) ? spell::command("resume") + " would add to and " : "";
   refuse(path_, fmt::format("this folder holds earlier draws, which {}{} would replace", or_resume,
                             spell::option("overwrite")));
 }
@@ -89,7 +89,7 @@ OutputFolder::~OutputFolder() {
 }
 
 void OutputFolder::clear() const {
-  for (const fs::path& file : result_files(path_)) remove_all(file);
+  for (const fs::path& file : io::result_files(path_)) remove_all(file);
 }
 
 fs::path create_numbered_folder(const std::string& stem) {
@@ -99,4 +99,4 @@ fs::path create_numbered_folder(const std::string& stem) {
   }
 }
 
-}  // namespace mixwell::io
+}  // namespace mixwell

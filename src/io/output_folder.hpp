@@ -1,9 +1,10 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <string_view>
 #include <vector>
+
+#include "mixwell/output.hpp"
 
 namespace mixwell::io {
 
@@ -28,29 +29,5 @@ std::vector<std::filesystem::path> chain_files(const std::filesystem::path& fold
 
 // Those, a Zarr store, and the files above but for `earlier`. The record comes last.
 std::vector<std::filesystem::path> result_files(const std::filesystem::path& folder);
-
-// Holds a folder for one run's results, from before the run starts.
-class OutputFolder {
- public:
-  // Creates the folder. Throws InputError if it cannot be written, another run holds it, or it has
-  // results and `overwrite` is off.
-  OutputFolder(std::filesystem::path path, bool overwrite);
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-  // Removes the folder if this made it and it is still empty.
-  ~OutputFolder();
-
-  // Removes earlier results; call it once there is something to replace them with.
-  void clear() const;
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-  bool is_new_ = false;
-  int lock_ = -1;
-};
-
-// Creates the first of STEM-1, STEM-2 and so on that does not exist.
-std::filesystem::path create_numbered_folder(const std::string& stem);
 
 }  // namespace mixwell::io

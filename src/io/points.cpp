@@ -1,15 +1,15 @@
-#include "io/points.hpp"
+#include "mixwell/points.hpp"
 
 #include <fmt/core.h>
 
 #include <optional>
 #include <string>
 
-#include "base/text.hpp"
 #include "io/json_document.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/text.hpp"
 
-namespace mixwell::io {
+namespace mixwell {
 namespace {
 
 const rapidjson::Value* array_named(const rapidjson::Value& object, const char* name) {
@@ -20,16 +20,16 @@ const rapidjson::Value* array_named(const rapidjson::Value& object, const char* 
 
 }  // namespace
 
-std::vector<std::vector<double>> read_points(const std::filesystem::path& path) {
-  const JsonDocument document(base::read_file(path), path.string());
+std::vector<Point> read_points(const std::filesystem::path& path) {
+  const io::JsonDocument document(read_file(path), path.string());
   const rapidjson::Value* listed = array_named(document.root(), "points");
   if (listed == nullptr) {
     throw InputError(fmt::format(R"({}: expected {{"points": [{{"unconstrained": [...]}}, ...]}})",
                                  path.string()));
   }
-  std::vector<std::vector<double>> points;
+  std::vector<Point> points;
   for (const rapidjson::Value& entry : listed->GetArray()) {
-    std::vector<double>& point = points.emplace_back();
+    Point& point = points.emplace_back();
     const auto problem = [&] {
       return InputError(
           fmt::format(R"({}: point {} needs an array of numbers named "unconstrained")",
@@ -39,7 +39,7 @@ std::vector<std::vector<double>> read_points(const std::filesystem::path& path) 
     if (coordinates == nullptr) throw problem();
     for (const rapidjson::Value& coordinate : coordinates->GetArray()) {
       const auto number =
-          coordinate.IsString() ? base::parse_number<double>(text_of(coordinate)) : std::nullopt;
+          coordinate.IsString() ? parse_number<double>(io::text_of(coordinate)) : std::nullopt;
       if (!number) throw problem();
       point.push_back(*number);
     }
@@ -47,4 +47,4 @@ std::vector<std::vector<double>> read_points(const std::filesystem::path& path) 
   return points;
 }
 
-}  // namespace mixwell::io
+}  // namespace mixwell

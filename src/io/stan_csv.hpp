@@ -12,23 +12,6 @@
 
 namespace mixwell::io {
 
-// Lines, without their leading "# ".
-struct CsvComments {
-  std::vector<std::string> before_names{};
-  std::vector<std::string> before_draws{};
-  std::vector<std::string> after_draws{};
-};
-
-// The text of those parts of a file. No line can escape from its comment.
-std::string as_comments(const std::vector<std::string>& lines);
-std::string names_line(const std::vector<std::string>& names);
-// The comments that end a chain's file.
-std::vector<std::string> timing_lines(const ChainReport& report);
-
-// Numbers read back to the same bits. Throws RunError.
-void write_stan_csv(const std::filesystem::path& path, const Draws& draws, std::size_t chain,
-                    const CsvComments& comments = {});
-
 // Stan CSV as samplers write it, finished or not, and as spreadsheets save it again.
 class CsvReader final : public ChainReader {
  public:

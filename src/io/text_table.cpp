@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
-namespace mixwell::io {
+namespace mixwell {
 
-std::string align(const std::vector<Row>& rows) {
+std::string align(const std::vector<io::Row>& rows) {
   std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
+  for (const io::Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   std::string text;
-  for (const Row& row : rows) {
+  for (const io::Row& row : rows) {
     text += fmt::format("{:<{}}", row[0], widths[0]);
     for (std::size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
     text.erase(text.find_last_not_of(' ') + 1);
@@ -38,7 +38,7 @@ std::string bullet(std::string_view sentence) {
   return fmt::format("- {}\n", fmt::join(wrap(sentence, 96), "\n  "));
 }
 
-std::string figure(double value, double spread) {
+std::string io::figure(double value, double spread) {
   if (!std::isfinite(value)) return std::isnan(value) ? "-" : fmt::to_string(value);
   if (!(spread > 0) || std::isinf(spread)) return fmt::format("{:.6g}", value);
   const int last_place = static_cast<int>(std::floor(std::log10(spread))) - 2;
@@ -49,8 +49,8 @@ std::string figure(double value, double spread) {
   return fmt::format("{:.{}g}", value, static_cast<int>(std::clamp(digits, 1.0, 17.0)));
 }
 
-std::string fixed(double value, int decimals) {
+std::string io::fixed(double value, int decimals) {
   return std::isnan(value) ? "-" : fmt::format("{:.{}f}", value, decimals);
 }
 
-}  // namespace mixwell::io
+}  // namespace mixwell

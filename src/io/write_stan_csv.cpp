@@ -6,7 +6,8 @@
 #include "io/file.hpp"
 #include "io/stan_csv.hpp"
 
-namespace mixwell::io {
+namespace mixwell {
+namespace io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -14,6 +15,22 @@ namespace fs = std::filesystem;
 constexpr std::size_t block_size = 48'000;
 // Left after the first comments, whose counts grow while the run goes on.
 constexpr std::size_t spare_head = 64;
+
+std::string as_comments(const std::vector<std::string>& lines) {
+  std::string text;
+  const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
+  for (const std::string& line : lines) {
+    text.reserve(text.size() + line.size() + 3);
+    text += "# ";
+    std::ranges::replace_copy_if(line, std::back_inserter(text), ends_line, ' ');
+    text += '\n';
+  }
+  return text;
+}
+
+std::string names_line(const std::vector<std::string>& names) {
+  return fmt::format("{}\n", fmt::join(names, ","));
+}
 
 class CsvFiles final : public DrawFiles {
  public:
@@ -121,21 +138,11 @@ class CsvFiles final : public DrawFiles {
 
 }  // namespace
 
-std::string as_comments(const std::vector<std::string>& lines) {
-  std::string text;
-  const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
-  for (const std::string& line : lines) {
-    text.reserve(text.size() + line.size() + 3);
-    text += "# ";
-    std::ranges::replace_copy_if(line, std::back_inserter(text), ends_line, ' ');
-    text += '\n';
-  }
-  return text;
+std::unique_ptr<DrawFiles> csv_files(FilePlan plan) {
+  return std::make_unique<CsvFiles>(std::move(plan));
 }
 
-std::string names_line(const std::vector<std::string>& names) {
-  return fmt::format("{}\n", fmt::join(names, ","));
-}
+}  // namespace io
 
 // Readers of Stan CSV look for this very wording.
 std::vector<std::string> timing_lines(const ChainReport& report) {
@@ -145,29 +152,46 @@ std::vector<std::string> timing_lines(const ChainReport& report) {
           fmt::format("               {:.6f} seconds (Total)", total), ""};
 }
 
-std::unique_ptr<DrawFiles> csv_files(FilePlan plan) {
-  return std::make_unique<CsvFiles>(std::move(plan));
+StanCsvWriter::StanCsvWriter(std::filesystem::path path, std::optional<int> digits)
+    : path_(std::move(path)),
+      digits_(digits),
+      file_(path_, std::ios::binary | std::ios::app),
+      pending_(std::make_shared<io::CsvText>()) {
+  require_sound();
 }
 
-void write_stan_csv(const fs::path& path, const Draws& draws, std::size_t chain,
-                    const CsvComments& comments) {
-  const File file(path, File::Use::write);
-  if (file.size() > 0) file.resize(0);
-  std::size_t size = 0;
-  CsvText text;
-  const auto write = [&] {
-    file.write_at(size, text.view());
-    size += text.view().size();
-    text.clear();
-  };
-  text.add(as_comments(comments.before_names) + names_line(draws.names) +
-           as_comments(comments.before_draws));
-  for (std::size_t row = 0; row < draws.rows(chain); ++row) {
-    text.add_row(draws.row(chain, row));
-    if (text.view().size() >= block_size) write();
+void StanCsvWriter::add_comments(const std::vector<std::string>& lines) {
+  pending_->add(io::as_comments(lines));
+}
+
+void StanCsvWriter::add_names(const std::vector<std::string>& names) {
+  pending_->add(io::names_line(names));
+}
+
+void StanCsvWriter::add_row(Values values) {
+  if (digits_) {
+    pending_->add(fmt::format("{:.{}g}\n", fmt::join(values, ","), *digits_));
+  } else {
+    pending_->add_row(values);
   }
-  text.add(as_comments(comments.after_draws));
-  write();
+  if (pending_->view().size() >= io::block_size) flush();
 }
 
-}  // namespace mixwell::io
+void StanCsvWriter::flush() {
+  if (!std::exchange(has_written_, true) && is_regular_file(path_)) resize_file(path_, 0);
+  if (file_) file_ << pending_->view() << std::flush;
+  pending_->clear();
+  require_sound();
+}
+
+void StanCsvWriter::close() {
+  flush();
+  file_.close();
+  require_sound();
+}
+
+void StanCsvWriter::require_sound() const {
+  if (!file_) io::fail_to_write(path_);
+}
+
+}  // namespace mixwell

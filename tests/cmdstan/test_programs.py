@@ -133,7 +133,7 @@ def test_static_hmc_and_warmup_alone(run, table):
         ("sample num_chains=3 output file=a.csv,b.csv", "lists 2 files, for 3 chains"),
         ("sample output file=none/a.csv", "cannot be written"),
         ("variational eta=0.1", "cannot honour eta"),
-        ("laplace mode=mu.json", "the parameter rate needs a value"),
+        ("laplace mode=mu.json", "mu.json: no value is given for rate"),
         ("log_prob", "needs one of"),
         ("generate_quantities fitted_params=output.csv", "would be overwritten"),
     ],

@@ -154,8 +154,11 @@ TEST(StanCsv, NumbersReadBackToTheSameBits) {
       draws.chains[0].push_back(value);
   }
   const ScratchFolder scratch;
-  io::write_stan_csv(io::chain_file(scratch.path, 0), draws, 0,
-                     {.before_names = {"model = two\nlines"}});
+  StanCsvWriter file(io::chain_file(scratch.path, 0));
+  file.add_comments({"model = two\nlines"});
+  file.add_names(draws.names);
+  for (std::size_t row = 0; row < draws.rows(0); ++row) file.add_row(draws.row(0, row));
+  file.close();
   const Draws back = read_draws({scratch.path});
   EXPECT_EQ(back.names, draws.names);
   EXPECT_EQ(back.chains, draws.chains);

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "core/support.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/table.hpp"
-#include "stan/model/consume.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -394,7 +394,7 @@ TEST_F(Tables, ReadsLargeJsonWhichACompilerMayThenConsume) {
       model { target += a * (sum(X[, 1]) - 3 * sum(X[, 2])); })"};
   std::string text = "\xEF\xBB\xBF{\"X\": [[0, 0]";
   for (int row = 1; row < 600'000; ++row) text += fmt::format(", [{}, {}]", 3 * row + 1, row);
-  const auto model = model::compile_consuming(
+  const auto model = compile_consuming(
       source, bind_data(source, {.files = {scratch.write("d.json", text + "]}")}}), {});
   EXPECT_EQ(model->workspace()->log_density(Numbers{1}), 599'999);
   EXPECT_TRUE(mentions(message_of([&] { read_data(scratch.write("d.json", text + ", [1]]}")); }),

@@ -1,7 +1,4 @@
-#include <fmt/format.h>
-
 #include "apps/cli/estimation.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/analyses.hpp"
 
 namespace mixwell::cli {
@@ -14,37 +11,6 @@ struct Arguments {
   bool is_json = false;
 };
 
-std::string json_of(const Criterion& criterion) {
-  return JsonObject()
-      .add("elpd", criterion.elpd)
-      .add("std_error", criterion.std_error)
-      .add("effective_parameters", criterion.effective_parameters)
-      .add("pointwise", io::json_array(criterion.pointwise))
-      .text();
-}
-
-void print_json(const Comparison& comparison) {
-  std::vector<std::string> models;
-  for (const Standing& standing : comparison.standings) {
-    const CrossValidation& result = comparison.results[standing.model];
-    models.push_back(JsonObject()
-                         .add_text("run", comparison.names[standing.model])
-                         .add("difference", standing.difference)
-                         .add("difference_error", standing.std_error)
-                         .add("weight", standing.weight)
-                         .add("loo", json_of(result.loo))
-                         .add("waic", json_of(result.waic))
-                         .add("pareto_k", io::json_array(result.pareto_k))
-                         .add_texts("problems", result.problems)
-                         .add_texts("cautions", result.cautions)
-                         .text());
-  }
-  fmt::print("{}\n", JsonObject()
-                         .add("models", json_list(models))
-                         .add_texts("cautions", comparison.cautions)
-                         .text());
-}
-
 Exit run_compare(const Arguments& arguments) {
   const RunArguments& runs = arguments.runs;
   std::vector<CrossValidation> results;
@@ -55,11 +21,7 @@ Exit run_compare(const Arguments& arguments) {
                        {arguments.variable, split_lists(runs.observed), arguments.threads}));
   }
   const Comparison comparison = compare(runs.runs, std::move(results));
-  if (arguments.is_json) {
-    print_json(comparison);
-  } else {
-    fmt::print("{}", comparison.report());
-  }
+  print_result(comparison, arguments.is_json);
   return Exit::done;
 }
 

@@ -3,12 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <ranges>
 
+#include "apps/cli/estimation.hpp"
 #include "apps/cli/target_inputs.hpp"
-#include "base/text.hpp"
-#include "inference/exact/methods.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell::cli {
@@ -29,21 +26,16 @@ struct Points {
 
 std::vector<double> numbers_in(const std::vector<std::string>& lists, std::string_view option) {
   std::vector<double> numbers;
-  for (const std::string& list : lists) {
-    for (const auto part : std::views::split(list, ',')) {
-      std::string text(part.begin(), part.end());
-      text.erase(0, text.find_first_not_of(' '));
-      const std::optional<double> number = base::parse_number<double>(text);
-      if (!number) throw InputError(fmt::format("{} takes numbers, but has '{}'", option, text));
-      numbers.push_back(*number);
-    }
+  for (const std::string& text : split_lists(lists)) {
+    const std::optional<double> number = parse_number<double>(text);
+    if (!number) throw InputError(fmt::format("{} takes numbers, but has '{}'", option, text));
+    numbers.push_back(*number);
   }
   return numbers;
 }
 
-std::string json_of(const Points& points) {
-  return fmt::format(R"({{"x": {}, "probability": {}}})", io::json_array(points.x),
-                     io::json_array(points.probability));
+Json json_of(const Points& points) {
+  return Json::object({{"x", points.x}, {"probability", points.probability}});
 }
 
 Exit run_distribution(const Arguments& arguments) {
@@ -59,13 +51,14 @@ Exit run_distribution(const Arguments& arguments) {
 
   const double log_normalizer = distribution.log_normalizer();
   if (arguments.is_json) {
-    fmt::print(R"({{"normalizer": {}, "log_normalizer": {}, "cdf": {}, "quantiles": {}}}{})",
-               io::json_number(std::exp(log_normalizer)), io::json_number(log_normalizer),
-               json_of(cdf), json_of(quantiles), '\n');
+    print_json(Json::object({{"normalizer", std::exp(log_normalizer)},
+                             {"log_normalizer", log_normalizer},
+                             {"cdf", json_of(cdf)},
+                             {"quantiles", json_of(quantiles)}}));
     return Exit::done;
   }
-  fmt::print("The normalising constant is {}.\n\n{:>20}  {:>12}\n",
-             exact::format_exp(log_normalizer, 10), target->column_names().front(), "CDF");
+  fmt::print("The normalising constant is {}.\n\n{:>20}  {:>12}\n", format_exp(log_normalizer, 10),
+             target->column_names().front(), "CDF");
   for (const Points& points : {cdf, quantiles}) {
     for (std::size_t i = 0; i < points.x.size(); ++i) {
       fmt::print("{:20.12g}  {:12.10f}\n", points.x[i], points.probability[i]);

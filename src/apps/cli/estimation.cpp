@@ -2,27 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <ctime>
 #include <random>
 
-#include "base/text.hpp"
-#include "inference/run/record.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/output.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/target_parts.hpp"
-#include "stan/shards/loading.hpp"
 
 namespace mixwell::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-double thread_milliseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return 1e3 * static_cast<double>(now.tv_sec) + 1e-6 * static_cast<double>(now.tv_nsec);
-}
 
 std::vector<fs::path> paths_of(const std::string& run) {
   if (fs::exists(run)) return {run};
@@ -31,21 +21,6 @@ std::vector<fs::path> paths_of(const std::string& run) {
 }
 
 }  // namespace
-
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> parts(1);
-  int depth = 0;
-  for (const char c : text) {
-    depth += c == '[' ? 1 : c == ']' ? -1 : 0;
-    if (c == separator && depth == 0) {
-      parts.emplace_back();
-    } else {
-      parts.back() += c;
-    }
-  }
-  for (std::string& part : parts) part = std::string(base::trim(part));
-  return parts;
-}
 
 std::vector<std::string> split_lists(const std::vector<std::string>& values) {
   std::vector<std::string> all;
@@ -66,7 +41,7 @@ Option init_option(std::string& init) {
 }
 
 void read_init(const std::string& init, Data& values, double& radius) {
-  if (const std::optional<double> number = base::parse_number<double>(init)) {
+  if (const std::optional<double> number = parse_number<double>(init)) {
     radius = *number;
   } else if (!init.empty()) {
     values = read_json_data(init);
@@ -77,28 +52,10 @@ std::uint64_t seed_or_random(std::optional<std::size_t> seed) {
   return seed ? *seed : std::random_device()() / 2;
 }
 
-JsonObject& JsonObject::add(std::string_view key, std::string_view value) {
-  members_.append(members_.empty() ? "" : ", ").append(io::json_string(key));
-  members_.append(": ").append(value);
-  return *this;
-}
-
-JsonObject& JsonObject::add(std::string_view key, double value) {
-  return add(key, io::json_number(value));
-}
-
-JsonObject& JsonObject::add_text(std::string_view key, std::string_view text) {
-  return add(key, io::json_string(text));
-}
-
-JsonObject& JsonObject::add_texts(std::string_view key, const std::vector<std::string>& texts) {
-  std::vector<std::string> quoted;
-  for (const std::string& text : texts) quoted.push_back(io::json_string(text));
-  return add(key, json_list(quoted));
-}
-
-std::string json_list(const std::vector<std::string>& values) {
-  return fmt::format("[{}]", fmt::join(values, ", "));
+double nanoseconds_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return 1e9 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec);
 }
 
 Stopwatch::Stopwatch(const StanModel& model) {
@@ -109,24 +66,25 @@ Stopwatch::Stopwatch(const StanModel& model) {
   model.prepare_gradient();
   workspace->log_density(point);
   workspace->declared_scale().to_declared(point, parameters);
-  start_ = thread_milliseconds();
+  start_ = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
-double Stopwatch::milliseconds() const { return thread_milliseconds() - start_; }
+double Stopwatch::milliseconds() const {
+  return (nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - start_) / 1e6;
+}
 
 fs::path OutputArguments::write(const ModelArguments& inputs, std::string_view method,
                                 std::uint64_t seed,
                                 const std::function<const Draws&()>& make) const {
   const std::string name = fs::path(inputs.model).stem().string();
-  std::optional<io::OutputFolder> claimed;
+  std::optional<OutputFolder> claimed;
   if (!folder.empty()) claimed.emplace(folder, overwrite);
   const Draws& draws = make();
-  if (!claimed)
-    claimed.emplace(io::create_numbered_folder(fmt::format("{}-{}", name, method)), false);
+  if (!claimed) claimed.emplace(create_numbered_folder(fmt::format("{}-{}", name, method)), false);
   std::vector<std::string> comments = inputs.provenance(claimed->path());
   comments.insert(comments.begin(), {"model = " + name, fmt::format("method = {}", method),
                                      fmt::format("seed = {}", seed)});
-  run::write_fit(*claimed, draws, {.method = std::string(method)}, comments);
+  write_fit(*claimed, draws, {.method = std::string(method)}, comments);
   return claimed->path();
 }
 
@@ -151,7 +109,7 @@ std::unique_ptr<StanModel> RunArguments::compile(std::size_t run, const Draws& d
   const fs::path first = paths_of(runs[run])[0];
   if (models.empty() && data.empty() && holds_run(first)) {
     SampleOptions options = recorded_options(first);
-    if (shards::has_shards(options.recipe)) {
+    if (options.recipe.shards > 0 || !options.recipe.shard_files.empty()) {
       throw InputError(
           runs[run] +
           ": this run's data are in shards, and this needs them whole; give them with --data");
@@ -174,7 +132,7 @@ std::unique_ptr<StanModel> RunArguments::compile(std::size_t run, const Draws& d
 std::uint64_t recorded_seed(const Draws& draws) {
   for (const char* key : {"data_seed", "seed"}) {
     if (const auto seed = draws.settings.find(key); seed != draws.settings.end())
-      return base::parse_number<std::uint64_t>(seed->second).value_or(0);
+      return parse_number<std::uint64_t>(seed->second).value_or(0);
   }
   return 0;
 }

@@ -2,17 +2,19 @@
 
 // What the estimating commands share.
 
+#include <fmt/core.h>
+
+#include <ctime>
 #include <functional>
 #include <optional>
-#include <span>
 
 #include "apps/cli/inputs.hpp"
-#include "io/stan_csv.hpp"
+#include "mixwell/json.hpp"
 #include "mixwell/stan_parts.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cli {
 
-std::vector<std::string> split(std::string_view text, char separator);
 // Each of a repeated option's values may list several, with commas.
 std::vector<std::string> split_lists(const std::vector<std::string>& values);
 
@@ -22,19 +24,13 @@ Option init_option(std::string& init);
 void read_init(const std::string& init, Data& values, double& radius);
 std::uint64_t seed_or_random(std::optional<std::size_t> seed);
 
-// The members of a JSON object, in order. Values are JSON already.
-class JsonObject {
- public:
-  JsonObject& add(std::string_view key, std::string_view value);
-  JsonObject& add(std::string_view key, double value);
-  JsonObject& add_text(std::string_view key, std::string_view text);
-  JsonObject& add_texts(std::string_view key, const std::vector<std::string>& texts);
-  [[nodiscard]] std::string text() const { return "{" + members_ + "}"; }
+inline void print_json(const Json& json) { fmt::print("{}\n", json.text()); }
 
- private:
-  std::string members_;
-};
-std::string json_list(const std::vector<std::string>& values);
+void print_result(const auto& result, bool is_json) {
+  is_json ? print_json(json_of(result)) : fmt::print("{}", result.report());
+}
+
+double nanoseconds_on(clockid_t clock);
 
 // Compiles all of a model's functions, and then counts the processor time of this thread.
 class Stopwatch {

@@ -7,12 +7,11 @@
 #include <memory>
 #include <optional>
 
-#include "apps/cli/inputs.hpp"
-#include "base/worker_group.hpp"
-#include "io/json_output.hpp"
-#include "io/points.hpp"
+#include "apps/cli/estimation.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/points.hpp"
 #include "mixwell/target_parts.hpp"
+#include "mixwell/threads.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -24,12 +23,6 @@ struct EvalArguments {
   std::optional<std::size_t> threads;
   CompileOptions compile;
 };
-
-double nanoseconds_on(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return 1e9 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec);
-}
 
 double gradient_nanoseconds(Workspace& workspace, Values point, clockid_t clock) {
   constexpr int batches = 5;
@@ -56,13 +49,13 @@ std::string describe_point(const StanModel& model, Workspace& workspace, Values 
   std::vector<double> constrained(model.parameter_columns());
   const double log_density = workspace.log_density_gradient(point, gradient);
   workspace.declared_scale().to_declared(point, constrained);
-  return fmt::format(R"({{"log_density": {}, "gradient": {}, "constrained": {}}})",
-                     io::json_number(log_density), io::json_array(gradient),
-                     io::json_array(constrained));
+  return Json::object(
+             {{"log_density", log_density}, {"gradient", gradient}, {"constrained", constrained}})
+      .text();
 }
 
 void evaluate(const EvalArguments& arguments) {
-  const std::vector<std::vector<double>> points = io::read_points(arguments.points);
+  const std::vector<Point> points = read_points(arguments.points);
   const auto start = std::chrono::steady_clock::now();
   const std::unique_ptr<StanModel> model = arguments.model.compile(arguments.compile);
   model->prepare_gradient();
@@ -71,7 +64,7 @@ void evaluate(const EvalArguments& arguments) {
       std::chrono::steady_clock::now() - start;
 
   std::vector<std::string> results;
-  for (const std::vector<double>& point : points) {
+  for (const Point& point : points) {
     if (point.size() != model->dimension()) {
       throw InputError(fmt::format("{}: point {} has {} coordinates, but the program has {}",
                                    arguments.points, results.size() + 1, point.size(),
@@ -118,7 +111,8 @@ Command eval_command() {
           },
       .run =
           [arguments] {
-            base::with_helpers(arguments->threads.value_or(1), [&] { evaluate(*arguments); });
+            parallel_for(1, arguments->threads.value_or(1),
+                         [&](std::size_t) { evaluate(*arguments); });
             return Exit::done;
           },
   };

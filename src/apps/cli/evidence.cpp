@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "apps/cli/estimation.hpp"
@@ -22,34 +20,11 @@ Evidence evidence_of(const Arguments& arguments, std::size_t run) {
              : marginal_likelihood(*model, draws, options, split_lists(arguments.runs.observed));
 }
 
-void print_json(const Odds& odds) {
-  std::vector<std::string> models;
-  for (std::size_t run = 0; run < odds.names.size(); ++run) {
-    const Evidence& evidence = odds.evidence[run];
-    models.push_back(JsonObject()
-                         .add_text("run", odds.names[run])
-                         .add("log_evidence", evidence.log_evidence)
-                         .add("error", evidence.error)
-                         .add("log_bayes_factor", odds.factors[run].log_evidence)
-                         .add("log_bayes_factor_error", odds.factors[run].error)
-                         .add("probability", odds.probabilities[run])
-                         .add_texts("problems", evidence.problems)
-                         .add_texts("cautions", evidence.cautions)
-                         .text());
-  }
-  fmt::print("{}\n", JsonObject().add("models", json_list(models)).text());
-}
-
 Exit run_evidence(const Arguments& arguments) {
   const std::vector<std::string>& names = arguments.runs.runs;
   std::vector<Evidence> all;
   for (std::size_t run = 0; run < names.size(); ++run) all.push_back(evidence_of(arguments, run));
-  const Odds odds = weigh_evidence(names, all);
-  if (arguments.is_json) {
-    print_json(odds);
-  } else {
-    fmt::print("{}", odds.report());
-  }
+  print_result(weigh_evidence(names, all), arguments.is_json);
   const bool is_sound = std::ranges::all_of(all, [](const auto& e) { return e.problems.empty(); });
   return is_sound ? Exit::done : Exit::not_converged;
 }

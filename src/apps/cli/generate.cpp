@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include "apps/cli/estimation.hpp"
-#include "inference/diagnostics/stored_draws.hpp"
-#include "inference/estimate/findings.hpp"
 #include "mixwell/analyses.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/summaries.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -36,7 +35,7 @@ Exit run_generate(const Arguments& arguments) {
   const std::uint64_t data_seed = arguments.is_prior ? seed : recorded_seed(draws);
   const std::unique_ptr<StanModel> model = arguments.inputs.compile({.seed = data_seed});
   std::string method = arguments.is_prior ? "prior" : "generate_quantities";
-  if (diagnostics::is_approximate(draws)) method = draws.settings["method"];
+  if (is_approximate(draws)) method = draws.settings["method"];
   PredictOptions options{arguments.prior, arguments.simulates_data};
   options.prior.seed = seed;
   options.prior.observed = split_lists(options.prior.observed);
@@ -47,7 +46,7 @@ Exit run_generate(const Arguments& arguments) {
   });
   if (!arguments.is_quiet) {
     fmt::print("{} draws, seed {}\n\n{}\nThe draws are in {}.\n", result.draws.total_rows(), seed,
-               estimate::format_spreads(result.draws), folder.string());
+               format_spreads(result.draws), folder.string());
   }
   for (const std::string& note : result.notes) fmt::print(stderr, "{}\n", note);
   for (const std::string& problem : result.problems) {

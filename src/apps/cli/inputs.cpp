@@ -4,10 +4,8 @@
 
 #include <array>
 
+#include "mixwell/program.hpp"
 #include "mixwell/runs.hpp"
-#include "stan/model/consume.hpp"
-#include "stan/tables/cells.hpp"
-#include "stan/tables/typed_options.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -57,9 +55,7 @@ std::map<std::string, Texts> ModelArguments::data_options() const {
   return options;
 }
 
-DataSources ModelArguments::data_sources() const {
-  return tables::typed_sources(data, data_options());
-}
+DataSources ModelArguments::data_sources() const { return typed_sources(data, data_options()); }
 
 Recipe ModelArguments::recipe() const {
   Recipe made = recipe_of(source());
@@ -77,8 +73,7 @@ std::unique_ptr<StanModel> ModelArguments::compile(CompileOptions options,
   Data bound = bind_data(program, std::move(sources), &notes);
   print(notes);
   if (once_bound) once_bound(bound);
-  std::unique_ptr<StanModel> compiled =
-      mixwell::model::compile_consuming(program, std::move(bound), options);
+  std::unique_ptr<StanModel> compiled = compile_consuming(program, std::move(bound), options);
   print(compiled->warnings());
   return compiled;
 }
@@ -103,7 +98,7 @@ std::vector<std::string> ModelArguments::provenance(const std::filesystem::path&
   for (const auto& [key, list] : recorded_lists) {
     std::size_t count = 0;
     for (const std::string& text : this->*list)
-      lines.push_back(fmt::format("mixwell_{}_{} = {}", key, ++count, tables::tidied(text)));
+      lines.push_back(fmt::format("mixwell_{}_{} = {}", key, ++count, text));
   }
   if (!decimal.empty()) lines.push_back("mixwell_decimal = " + decimal);
   return lines;

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include "apps/cli/estimation.hpp"
-#include "base/text.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/analyses.hpp"
 #include "mixwell/error.hpp"
 
@@ -19,7 +17,7 @@ struct Arguments {
 
 template <class Number>
 Number number_in(const std::string& text, const std::string& option) {
-  if (const std::optional<Number> number = base::parse_number<Number>(text)) return *number;
+  if (const std::optional<Number> number = parse_number<Number>(text)) return *number;
   throw InputError(fmt::format("in '{}', '{}' is not {}", option, text,
                                std::is_integral_v<Number> ? "a whole number" : "a number"));
 }
@@ -67,12 +65,6 @@ void print_csv(const std::vector<Column>& table) {
   }
 }
 
-void print_json(const std::vector<Column>& table) {
-  JsonObject json;
-  for (const Column& column : table) json.add(column.name, io::json_array(column.values));
-  fmt::print("{}\n", json.text());
-}
-
 Exit run_likelihood(const Arguments& arguments) {
   std::vector<std::optional<Draws>> stored;
   // Random transformed data must be those that any draws were fitted to.
@@ -89,8 +81,12 @@ Exit run_likelihood(const Arguments& arguments) {
                                    : from_assignments(*model, arguments.at[k]));
   const LikelihoodTable table = tabulate_likelihood(*model, options);
   if (!table.note.empty()) fmt::print(stderr, "{}\n", table.note);
-  if (arguments.is_json || arguments.is_csv) {
-    (arguments.is_json ? print_json : print_csv)(table.columns);
+  if (arguments.is_json) {
+    Json json = Json::object();
+    for (const Column& column : table.columns) json.add(column.name, column.values);
+    print_json(json);
+  } else if (arguments.is_csv) {
+    print_csv(table.columns);
   } else {
     fmt::print("{}", table.report());
   }

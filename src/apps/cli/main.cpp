@@ -11,11 +11,9 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/cmdstan/cmdstan.hpp"
-#include "base/text.hpp"
-#include "compiler/lang/diagnostics.hpp"
-#include "io/text_table.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -28,7 +26,7 @@ void assign(const Option&, const std::string& text, std::vector<std::string>& va
 
 template <class Number>
 void assign(const Option& option, const std::string& text, Number& value) {
-  const std::optional<Number> number = base::parse_number<Number>(text);
+  const std::optional<Number> number = parse_number<Number>(text);
   if (!number) {
     throw InputError(fmt::format("{} needs {}, not '{}'", option.name,
                                  std::is_integral_v<Number> ? "a whole number from 0" : "a number",
@@ -45,7 +43,7 @@ void assign(const Option& option, const std::string& text, std::optional<Number>
 constexpr std::size_t names_width = 26;
 
 std::string wrapped(std::string_view help) {
-  return fmt::to_string(fmt::join(io::wrap(help, 98 - names_width), "\n"));
+  return fmt::to_string(fmt::join(wrap(help, 98 - names_width), "\n"));
 }
 
 void declare(CLI::App& app, const Option& option) {
@@ -80,7 +78,7 @@ std::string explain_extra(const CLI::App& app, const std::vector<Command>& comma
     if (kind == "command") kind = "place for";
     for (const Option& option : command.options) known.push_back(option.name);
   }
-  const std::string hint = lang::suggest(word.substr(0, word.find('=')), known);
+  const std::string hint = suggest(word.substr(0, word.find('=')), known);
   return fmt::format("{0} has no {1} '{2}'. {3}", name, kind, word,
                      hint.empty() ? fmt::format("See `{} --help`.", name) : hint);
 }

@@ -2,11 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <cmath>
-
 #include "apps/cli/estimation.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/analyses.hpp"
 
 namespace mixwell::cli {
@@ -22,58 +18,13 @@ struct Arguments {
   bool is_json = false, is_timed = false;
 };
 
-std::string correlations_json(const Optimum& optimum) {
-  const auto parameters = std::span(optimum.estimates).first(optimum.parameter_columns);
-  JsonObject rows;
-  for (const Estimate& a : parameters) {
-    JsonObject row;
-    for (const Estimate& b : parameters) row.add(b.name, correlation(a, b));
-    rows.add(a.name, row.text());
-  }
-  return rows.text();
-}
-
-JsonObject json_of(const Optimum& optimum, bool has_correlations) {
-  JsonObject values, errors, intervals, profiles, problems, last_values;
-  for (std::size_t c = 0; c < optimum.estimates.size(); ++c) {
-    const Estimate& e = optimum.estimates[c];
-    const bool is_parameter = c < optimum.parameter_columns;
-    values.add(e.name, e.value);
-    if (is_parameter || !std::isnan(e.std_error)) errors.add(e.name, e.std_error);
-    if (!std::isnan(e.std_error))
-      intervals.add(e.name, io::json_array(std::array{e.lower, e.upper}));
-    if (!std::isnan(e.profile_lower) || !std::isnan(e.profile_upper)) {
-      profiles.add(e.name, io::json_array(std::array{e.profile_lower, e.profile_upper}));
-    }
-    if (e.kind != Maximum::regular) problems.add_text(e.name, name_of(e.kind));
-    if (is_parameter && !optimum.is_found()) last_values.add(e.name, e.last_value);
-  }
-  JsonObject json;
-  json.add_text("status", name_of(optimum.kind))
-      .add("estimate", values.text())
-      .add("std_error", errors.text())
-      .add("log_density", optimum.log_density)
-      .add("level", optimum.level)
-      .add("interval", intervals.text())
-      .add("profile_interval", profiles.text())
-      .add("problems", problems.text())
-      .add_texts("notes", optimum.notes)
-      .add("unconstrained", io::json_array(optimum.point))
-      .add("starts", static_cast<double>(optimum.starts))
-      .add("gradients", static_cast<double>(optimum.gradients));
-  if (!optimum.is_found()) json.add("last_value", last_values.text());
-  if (has_correlations) json.add("correlation", correlations_json(optimum));
-  return json;
-}
-
-void print_json(JsonObject json, const Mode& mode) {
+Json json_of(const Mode& mode, bool has_correlations) {
+  Json json = json_of(mode.optimum, has_correlations);
   if (mode.log_likelihood) json.add("log_likelihood", *mode.log_likelihood);
   if (mode.is_likelihood) json.add("aic", mode.optimum.aic());
-  if (mode.observations) {
-    json.add("bic", mode.optimum.bic(*mode.observations))
-        .add("observations", static_cast<double>(*mode.observations));
-  }
-  fmt::print("{}\n", json.text());
+  if (const std::optional<std::size_t> count = mode.observations)
+    json.add("bic", mode.optimum.bic(*count)).add("observations", *count);
+  return json;
 }
 
 Exit run_optimize(const Arguments& arguments) {
@@ -93,9 +44,8 @@ Exit run_optimize(const Arguments& arguments) {
   const Mode mode = find_mode(*model, options);
   const Optimum& optimum = mode.optimum;
   if (arguments.is_json || arguments.is_timed) {
-    JsonObject json = json_of(optimum, arguments.shows_correlations);
-    if (arguments.is_timed) json.add("run_ms", run_ms);
-    print_json(std::move(json), mode);
+    Json json = json_of(mode, arguments.shows_correlations);
+    print_json(arguments.is_timed ? json.add("run_ms", run_ms) : json);
     if (!optimum.is_found()) fmt::print(stderr, "{}\n", fmt::join(optimum.notes, "\n"));
   } else {
     fmt::print("{}", mode.report(arguments.shows_all ? optimum.estimates.size() : 40,

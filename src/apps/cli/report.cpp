@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "apps/cli/command.hpp"
-#include "inference/run/record.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/runs.hpp"
 
@@ -47,8 +46,7 @@ Exit run_report(const Arguments& arguments) {
     target = drawable_target(fit, options.run);
     options.target = target.get();
     // Moves that were functions in C++ or Python cannot be made again from here.
-    const run::Record record = run::read_record(first);
-    options.replays = record.blocks == 0 && record.has_proposal == options.run.proposal.has_value();
+    options.replays = has_recorded_moves(options.run);
   }
   if (options.title.empty()) options.title = canonical(first).filename().string();
   const fs::path folder = is_directory(first) ? first : first.parent_path();

@@ -143,8 +143,7 @@ Exit run_sample(Arguments arguments, Communicator* job) {
   const auto claim_folder = [&](std::string data_hash) {
     options.recipe.data_hash = std::move(data_hash);
     if (!leads) return;
-    if (options.output.empty())
-      options.output = io::create_numbered_folder(options.name + "-draws");
+    if (options.output.empty()) options.output = create_numbered_folder(options.name + "-draws");
     folder.emplace(options, run::RunFolder::Purpose::begin);
   };
   const std::unique_ptr<Target> target = compile_target(arguments.inputs, options, claim_folder);

@@ -8,9 +8,9 @@
 #include "apps/cli/progress_bar.hpp"
 #include "apps/cli/terminal.hpp"
 #include "base/text.hpp"
-#include "inference/run/fit.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/runs.hpp"
+#include "mixwell/summaries.hpp"
 #include "ranks/messages.hpp"
 
 namespace mixwell::cli {
@@ -71,7 +71,7 @@ Exit run_and_report(SampleOptions& options, const std::function<Fit()>& run, boo
   if (is_quiet && has_failed) fit = read_fit({options.output}, Keep::summaries, options.threads);
   if (!is_quiet) {
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    fmt::print("{}\n{}\nThe draws are in {} ({:.2f} s).\n", run::describe(fit),
+    fmt::print("{}\n{}\nThe draws are in {} ({:.2f} s).\n", describe(fit),
                format_table(fit.summaries), folder, elapsed.count());
     std::fflush(stdout);
   }
@@ -80,7 +80,7 @@ Exit run_and_report(SampleOptions& options, const std::function<Fit()>& run, boo
   }
   if (fit.ending == Ending::interrupted) {
     throw RunError(fmt::format("interrupted; the {} draws so far are in {}, and {}",
-                               run::total_draws(fit), folder, hint));
+                               total_draws(fit), folder, hint));
   }
   return has_failed ? Exit::not_converged : Exit::done;
 }

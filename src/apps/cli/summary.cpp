@@ -4,9 +4,9 @@
 
 #include "apps/cli/command.hpp"
 #include "apps/cli/terminal.hpp"
-#include "inference/run/fit.hpp"
-#include "io/json_output.hpp"
+#include "mixwell/json.hpp"
 #include "mixwell/runs.hpp"
+#include "mixwell/summaries.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -18,38 +18,18 @@ struct Arguments {
   bool shows_all = false;
 };
 
-std::string probabilities_json(const Summary& summary) {
-  if (summary.probabilities.empty()) return {};
-  std::vector<std::string> members;
-  for (const auto& [value, share] : summary.probabilities) {
-    members.push_back(fmt::format(R"("{}": {})", static_cast<std::int64_t>(value), share));
-  }
-  return fmt::format(R"(, "probabilities": {{{}}})", fmt::join(members, ", "));
-}
-
-void print_json(const std::vector<Summary>& summaries) {
-  using io::json_number;
-  fmt::print("{{");
-  for (const Summary& s : summaries) {
-    fmt::print(R"({}
-  {}: {{"mean": {}, "mcse_mean": {}, "sd": {}, "q5": {}, "q50": {}, "q95": {}, "ess_bulk": {}, )"
-               R"("ess_tail": {}, "r_hat": {}{}}})",
-               &s == summaries.data() ? "" : ",", io::json_string(s.name), json_number(s.mean),
-               json_number(s.mcse_mean), json_number(s.sd), json_number(s.q5), json_number(s.q50),
-               json_number(s.q95), json_number(s.ess_bulk), json_number(s.ess_tail),
-               json_number(s.r_hat), probabilities_json(s));
-  }
-  fmt::print("\n}}\n");
-}
-
 Exit run_summary(const Arguments& arguments) {
   const Fit fit = read_fit({arguments.paths.begin(), arguments.paths.end()}, Keep::summaries,
                            arguments.threads);
   if (arguments.is_json) {
-    print_json(fit.summaries);
+    std::vector<std::string> lines;
+    for (const Summary& summary : fit.summaries)
+      lines.push_back(
+          fmt::format("\n  {}: {}", json_string(summary.name), json_of(summary).text()));
+    fmt::print("{{{}\n}}\n", fmt::join(lines, ","));
     return Exit::done;
   }
-  fmt::print("{} draws in {} chain{}\n", run::total_draws(fit), fit.chains.size(),
+  fmt::print("{} draws in {} chain{}\n", total_draws(fit), fit.chains.size(),
              fit.chains.size() == 1 ? "" : "s");
   for (const std::string& note : fit.notes) fmt::print("{}\n", note);
   fmt::print("\n{}\n", arguments.shows_all ? format_table(fit.summaries, fit.summaries.size())

@@ -43,18 +43,8 @@ Exit run_variational(const Arguments& arguments) {
         return result.draws;
       });
   if (arguments.is_json || stopwatch) {
-    JsonObject json;
-    if (stopwatch) json.add("run_ms", stopwatch->milliseconds());
-    json.add_text("method", arguments.method)
-        .add("seed", std::to_string(options.seed))
-        .add("pareto_k", result.pareto_k)
-        .add("effective_draws", result.effective_draws)
-        .add("elbo", result.elbo)
-        .add("trusted", result.is_trusted() ? "true" : "false")
-        .add_texts("problems", result.problems)
-        .add_texts("cautions", result.cautions)
-        .add_text("output", folder.string());
-    fmt::print("{}\n", json.text());
+    Json json = json_of(result).add("seed", options.seed).add("output", folder.string());
+    print_json(stopwatch ? json.add("run_ms", stopwatch->milliseconds()) : json);
   } else if (!arguments.is_quiet) {
     fmt::print("{} draws by {}, seed {}; ELBO {:.2f}\n\n{}The draws are in {}.\n", options.draws,
                arguments.method, options.seed, result.elbo, result.report(), folder.string());

@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "base/text.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/json.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
@@ -22,7 +22,7 @@ constexpr std::int64_t most_count = INT32_MAX;
 // Clients write a whole number as 1e+05 or 200.0 too.
 std::string whole_number(const Argument& argument, std::string_view value, std::int64_t least,
                          std::int64_t most) {
-  const double number = base::parse_number<double>(value).value_or(0.5);
+  const double number = parse_number<double>(value).value_or(0.5);
   if (number != std::trunc(number) || number < static_cast<double>(least) ||
       number > static_cast<double>(most)) {
     refuse_value(argument, value, fmt::format("a whole number from {} to {}", least, most));
@@ -44,8 +44,8 @@ std::string normalised(const Argument& argument, std::string_view value) {
     case Kind::integer:
       return whole_number(argument, value, -1, UINT32_MAX);
     case Kind::real: {
-      const std::optional<double> number = base::parse_number<double>(value);
-      if (number == base::parse_number<double>(argument.usual)) return std::string(argument.usual);
+      const std::optional<double> number = parse_number<double>(value);
+      if (number == parse_number<double>(argument.usual)) return std::string(argument.usual);
       // A tolerance of zero switches its test off.
       const bool is_off = number == 0.0 && argument.name.starts_with("tol_");
       if (number && (is_off || (*number > 0 && std::isfinite(*number))))
@@ -83,7 +83,7 @@ Arguments::Arguments(const Words& words) : is_given_(table_.size()) {
 
 std::size_t Arguments::take(std::string_view word, std::size_t scope) {
   std::string_view value = word;
-  const std::string_view name = base::take_until(value, '=');
+  const std::string_view name = take_until(value, '=');
   const bool has_value = name.size() < word.size();
   for (;; scope = parents_[scope]) {
     if (const std::optional<std::size_t> node = child(scope, name)) {
@@ -156,7 +156,7 @@ bool Arguments::is_active(std::size_t node) const {
 
 std::optional<std::size_t> Arguments::find(std::string_view key) const {
   const std::string_view parent =
-      key.find('.') == std::string_view::npos ? "" : base::take_until(key, '.');
+      key.find('.') == std::string_view::npos ? "" : take_until(key, '.');
   for (std::size_t node = 0; node < table_.size(); ++node) {
     if (table_[node].name != key || !is_active(node)) continue;
     if (parent.empty() || table_[parents_[node]].name == parent) return node;
@@ -176,7 +176,7 @@ const std::string& Arguments::text(std::string_view key) const {
 std::int64_t Arguments::integer(std::string_view key) const { return std::stoll(text(key)); }
 
 double Arguments::real(std::string_view key) const {
-  return base::parse_number<double>(text(key)).value_or(0);
+  return parse_number<double>(text(key)).value_or(0);
 }
 
 void Arguments::settle(std::string_view key, std::string value) {
@@ -201,14 +201,13 @@ Words Arguments::lines() const {
 std::string Arguments::json_members(std::size_t scope) const {
   Words members;
   if (scope != root && table_[scope].kind == Kind::choice) {
-    members.push_back(R"("value": )" + io::json_string(values_[scope]));
+    members.push_back(R"("value": )" + json_string(values_[scope]));
   }
   for (const std::size_t node : children(scope)) {
     const Argument& argument = table_[node];
     const bool has_members = !children(node).empty();
     if (!is_active(node) || (is_scope(argument) && !has_members)) continue;
-    std::string value =
-        argument.kind == Kind::text ? io::json_string(values_[node]) : values_[node];
+    std::string value = argument.kind == Kind::text ? json_string(values_[node]) : values_[node];
     if (has_members) value = fmt::format("{{{}}}", json_members(node));
     members.push_back(fmt::format(R"("{}": {})", argument.name, value));
   }

@@ -43,7 +43,7 @@ class PointWriter {
     file.add_row(row_);
   }
 
-  CsvFile file;
+  StanCsvWriter file;
 
  private:
   std::unique_ptr<Workspace> workspace_;
@@ -76,7 +76,8 @@ VariationalOptions variational_options(const Job& job, Family family, std::size_
 
 // An approximation's own columns are the log densities of the target and of itself.
 template <class Leading>
-void add_draws(CsvFile& file, const Approximation& found, std::size_t count, Leading leading) {
+void add_draws(StanCsvWriter& file, const Approximation& found, std::size_t count,
+               Leading leading) {
   for (std::size_t index = 0; index < count; ++index) {
     const Values draw = found.draws.row(0, index);
     std::vector<double> row = leading(draw[0], draw[1], index);
@@ -106,7 +107,7 @@ void run_optimize(const Job& job) {
   const Outcome& outcome = is_cut_short ? out_of_steps : (has_failed ? failed : converged);
   output.add({optimum.log_density, outcome.code}, optimum.point);
   output.file.add_comments({fmt::format("Optimization terminated {}", outcome.words)});
-  output.file.flush();
+  output.file.close();
   fmt::print("Optimization terminated {}\n", outcome.words);
   if (has_failed) throw RunError(fmt::to_string(fmt::join(optimum.notes, " ")));
   if (!is_cut_short) tell(optimum.notes);
@@ -127,7 +128,7 @@ void run_variational(const Job& job) {
   output.add({0, 0, 0}, found.centre);
   add_draws(output.file, found, draws,
             [](double target, double own, std::size_t) { return std::vector{0.0, target, own}; });
-  output.file.flush();
+  output.file.close();
   if (!found.has_converged) fmt::print("The algorithm may not have converged.\n");
   fmt::print("ELBO = {:g}\n{}COMPLETED.\n", found.elbo, found.verdict());
 }
@@ -147,7 +148,7 @@ void run_pathfinder(const Job& job) {
   options.proposals = proposals;
   options.effort = {arguments.count("history_size"), arguments.count("max_lbfgs_iters"),
                     arguments.count("num_elbo_draws")};
-  CsvFile file = job.open_output();
+  StanCsvWriter file = job.open_output();
   const Approximation found = approximate(*job.model, options);
   // brms cannot read a file that has path__, so it is there only to tell whole paths apart.
   const bool shows_paths = paths > 1 && !resamples;
@@ -162,7 +163,7 @@ void run_pathfinder(const Job& job) {
   const double seconds = seconds_since(began);
   file.add_comments({"", fmt::format("Elapsed Time: {:.6f} seconds (Pathfinders)", seconds),
                      fmt::format("              {:.6f} seconds (Total)", seconds), ""});
-  file.flush();
+  file.close();
   fmt::print("{}", found.verdict());
 }
 
@@ -171,13 +172,13 @@ void run_laplace(const Job& job) {
   VariationalOptions options =
       variational_options(job, Family::laplace, job.arguments.count("draws"));
   // An optimiser's file may hold every iteration, and then ends with the mode.
-  options.mode = read_points(*job.model, job.arguments.text("mode")).back();
-  CsvFile file = job.open_output();
+  options.mode = read_parameters(*job.model, job.arguments.text("mode")).back();
+  StanCsvWriter file = job.open_output();
   const Approximation found = approximate(*job.model, options);
   file.add_names(job.columns_after({"log_p__", "log_q__"}));
   add_draws(file, found, options.draws,
             [](double target, double own, std::size_t) { return std::vector{target, own}; });
-  file.flush();
+  file.close();
   // Without the Jacobian, the verdict would be on a density that is not the posterior.
   if (job.arguments.flag("jacobian")) fmt::print("{}", found.verdict());
 }

@@ -8,19 +8,18 @@
 #include <cmath>
 
 #include "apps/cmdstan/job.hpp"
-#include "base/parallel.hpp"
-#include "inference/diagnostics/stored_draws.hpp"
-#include "inference/run/check_gradient.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/runs.hpp"
+#include "mixwell/summaries.hpp"
 #include "mixwell/target_parts.hpp"
-#include "stan/model/derive.hpp"
+#include "mixwell/threads.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
 
 namespace fs = std::filesystem;
-using Points = std::vector<std::vector<double>>;
+using Points = std::vector<Point>;
 
 // A chain from each file. Clients expect a row of output for each row of saved warm-up too.
 Draws read_every_row(const std::vector<fs::path>& files) {
@@ -33,12 +32,11 @@ Draws read_every_row(const std::vector<fs::path>& files) {
 }
 
 std::size_t count_generated_columns(const StanModel& model) {
-  const std::vector<lang::Declared>& generated =
-      model::program_of(model).generated_quantities.variables;
+  NameSet generated;
+  for (const auto& variable : outline_of(model).generated_quantities)
+    generated.insert(variable.name);
   return std::ranges::count_if(model.column_names(), [&](std::string_view column) {
-    return std::ranges::any_of(generated, [&](const lang::Declared& declared) {
-      return column.substr(0, column.find_first_of(".:")) == declared.variable->name;
-    });
+    return generated.contains(variable_of(column));
   });
 }
 
@@ -59,24 +57,14 @@ Points read_unconstrained(const StanModel& model, const fs::path& file) {
 
 }  // namespace
 
-Points read_points(const StanModel& model, const fs::path& file) {
-  Points points;
-  if (file.extension() == ".csv") {
-    const numerics::Rows rows = diagnostics::unconstrained_chains(model, read_every_row({file}))[0];
-    for (std::size_t k = 0; k < rows.size(); ++k)
-      points.emplace_back(rows[k].begin(), rows[k].end());
-    return points;
-  }
+Points read_parameters(const StanModel& model, const fs::path& file) {
+  if (file.extension() == ".csv") return points_of(model, read_every_row({file}));
   const Data values = read_data(file);
-  // A coordinate that the file does not set keeps what it held.
-  for (const double filler : {0.0, 1.0}) {
-    model.unconstrain(values, points.emplace_back(model.dimension(), filler));
+  try {
+    return {point_of(model, values)};
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", file.string(), error.what()));
   }
-  const std::size_t unset = std::ranges::mismatch(points[0], points[1]).in1 - points[0].begin();
-  if (unset == model.dimension()) return {points[0]};
-  const std::string name = model::coordinate_names(model)[unset];
-  throw InputError(fmt::format("{}: the parameter {} needs a value", file.string(),
-                               name.substr(0, name.find('.'))));
 }
 
 void run_generate_quantities(const Job& job) {
@@ -91,14 +79,14 @@ void run_generate_quantities(const Job& job) {
   const Draws& draws = made.draws;
   const std::string timing =
       fmt::format(" Elapsed Time: {:.6f} seconds (Generated Quantities)", seconds_since(began));
-  base::parallel_for(job.chains(), job.threads(), [&](std::size_t chain) {
-    CsvFile file = job.open_output(chain);
+  parallel_for(job.chains(), job.threads(), [&](std::size_t chain) {
+    StanCsvWriter file = job.open_output(chain);
     file.add_names({draws.names.end() - count, draws.names.end()});
     for (std::size_t index = 0; index < draws.rows(chain); ++index) {
       file.add_row(draws.row(chain, index).last(count));
     }
     file.add_comments({"", timing, ""});
-    file.flush();
+    file.close();
   });
   tell_of_failed_draws(made.failure);
   fmt::print("\n{}\n\n", timing);
@@ -111,10 +99,10 @@ void run_log_prob(const Job& job) {
     throw InputError("log_prob needs one of constrained_params and unconstrained_params");
   }
   const Points points = constrained.empty() ? read_unconstrained(*job.model, unconstrained)
-                                            : read_points(*job.model, constrained);
+                                            : read_parameters(*job.model, constrained);
   Words names{"lp__"};
-  for (const std::string& name : model::coordinate_names(*job.model)) names.push_back("g_" + name);
-  CsvFile file = job.open_output();
+  for (const std::string& name : coordinate_names(*job.model)) names.push_back("g_" + name);
+  StanCsvWriter file = job.open_output();
   file.add_names(names);
   const std::unique_ptr<Workspace> workspace = job.model->workspace();
   std::vector<double> row(names.size());
@@ -123,7 +111,7 @@ void run_log_prob(const Job& job) {
     if (!std::isfinite(row[0])) tell({workspace->faults().explain(point)});
     file.add_row(row);
   }
-  file.flush();
+  file.close();
 }
 
 void run_gradient_test(const Job& job) {
@@ -138,15 +126,15 @@ void run_gradient_test(const Job& job) {
   std::size_t failures = 0;
   for (std::size_t i = 0; i < point.size(); ++i) {
     const double centre = point[i];
-    const double slope = run::central_difference(*workspace, point, i, step);
+    const double slope = central_difference(*workspace, point, i, step);
     const double error = gradient[i] - slope;
     if (!(std::abs(error) <= job.arguments.real("error"))) ++failures;
     lines.push_back(
         fmt::format("{:10}{:16g}{:16g}{:16g}{:16g}", i, centre, gradient[i], slope, error));
   }
-  CsvFile file = job.open_output();
+  StanCsvWriter file = job.open_output();
   file.add_comments(lines);
-  file.flush();
+  file.close();
   fmt::print("TEST GRADIENT MODE\n{}\n", fmt::join(lines, "\n"));
   if (failures > 0)
     throw RunError(fmt::format(

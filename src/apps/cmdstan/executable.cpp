@@ -1,32 +1,45 @@
 #include "apps/cmdstan/executable.hpp"
 
+#include <rapidjson/document.h>
+
 #include "apps/cmdstan/tools.hpp"
-#include "io/json_fields.hpp"
+#include "mixwell/error.hpp"
+#include "mixwell/json.hpp"
+#include "mixwell/text.hpp"
 
-namespace mixwell {
+namespace mixwell::cmdstan {
 
-template <>
-struct io::Fields<cmdstan::Executable> {
-  static void visit(auto& value, auto&& field) {
-    field("name", value.name);
-    field("stanc_flags", value.stanc_flags);
-    field("has_threads", value.has_threads);
-    field("path", value.source.path);
-    field("text", value.source.text);
-    field("include_paths", value.source.include_paths);
-    field("included", value.source.included);
-  }
-};
-
-void cmdstan::Executable::write(const std::filesystem::path& path) const {
-  write_script(path, R"(model "$0")", io::to_json(*this));
+void Executable::write(const std::filesystem::path& path) const {
+  Json cargo = Json::object({{"name", name}, {"stanc_flags", stanc_flags}});
+  cargo.add("has_threads", has_threads).add("path", source.path.string()).add("text", source.text);
+  cargo.add("include_paths", source.include_paths).add("included", source.included);
+  write_script(path, R"(model "$0")", cargo.text());
 }
 
-cmdstan::Executable cmdstan::Executable::read(const std::filesystem::path& path) {
-  const std::string script = base::read_file(path);
-  Executable executable;
-  io::parse_json(std::string_view(script).substr(script.rfind("\n#") + 2), path, executable);
-  return executable;
+Executable Executable::read(const std::filesystem::path& path) {
+  using rapidjson::Value;
+  const std::string script = read_file(path);
+  const auto require = [&](bool is_sound) {
+    if (!is_sound) throw InputError(path.string() + ": this file is damaged; build it again");
+  };
+  rapidjson::Document cargo;
+  cargo.Parse<rapidjson::kParseIterativeFlag>(script.substr(script.rfind("\n#") + 2).c_str());
+  const auto member = [&](const char* key,
+                          bool (Value::*is_right)() const = &Value::IsString) -> const Value& {
+    require(cargo.IsObject() && cargo.HasMember(key) && (cargo[key].*is_right)());
+    return cargo[key];
+  };
+  const auto text = [&](const Value& value) {
+    require(value.IsString());
+    return std::string(value.GetString(), value.GetStringLength());
+  };
+  StanSource source{text(member("path")), text(member("text"))};
+  for (const Value& folder : member("include_paths", &Value::IsArray).GetArray())
+    source.include_paths.push_back(text(folder));
+  for (const auto& file : member("included", &Value::IsObject).GetObject())
+    source.included[text(file.name)] = text(file.value);
+  return {text(member("name")), source, text(member("stanc_flags")),
+          member("has_threads", &Value::IsBool).GetBool()};
 }
 
-}  // namespace mixwell
+}  // namespace mixwell::cmdstan

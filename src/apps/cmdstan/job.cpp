@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <ctime>
 #include <map>
@@ -13,14 +12,10 @@
 #include <utility>
 
 #include "apps/cmdstan/tools.hpp"
-#include "base/text.hpp"
-#include "compiler/lang/lexer.hpp"
-#include "inference/samplers/start.hpp"
-#include "io/json_output.hpp"
-#include "io/stan_csv.hpp"
-#include "io/text_table.hpp"
 #include "mixwell/error.hpp"
-#include "stan/model/consume.hpp"
+#include "mixwell/json.hpp"
+#include "mixwell/program.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
@@ -45,53 +40,12 @@ std::optional<int> digits_for(std::int64_t sig_figs) {
   return sig_figs < exact_digits ? std::optional<int>(sig_figs) : std::nullopt;
 }
 
-bool has_profile_blocks(const StanSource& source) {
-  std::deque<lang::SourceFile> files;
-  return source.text.find("profile") != std::string::npos &&
-         std::ranges::any_of(lang::tokenise_program(source.path, source.text, source.include_paths,
-                                                    source.included, files),
-                             [](const lang::Token& token) { return token.text == "profile"; });
-}
-
 void print_info(const Executable& executable) {
   fmt::print("{}\nSTAN_THREADS={}\nSTAN_MPI=false\nSTAN_OPENCL=false\nSTAN_NO_RANGE_CHECKS=false\n",
              fmt::join(split_list(version_lines), "\n"), executable.has_threads);
 }
 
 }  // namespace
-
-CsvFile::CsvFile(fs::path path, std::optional<int> digits)
-    : path_(std::move(path)), digits_(digits), file_(path_, std::ios::binary | std::ios::app) {
-  require_sound();
-}
-
-void CsvFile::add_comments(const Words& lines) { pending_.add(io::as_comments(lines)); }
-
-void CsvFile::add_names(const Words& names) { pending_.add(io::names_line(names)); }
-
-void CsvFile::add_row(Values values) {
-  constexpr std::size_t buffer_length = 1 << 16;
-  if (digits_) {
-    pending_.add(fmt::format("{:.{}g}\n", fmt::join(values, ","), *digits_));
-  } else {
-    pending_.add_row(values);
-  }
-  if (pending_.view().size() >= buffer_length) flush();
-}
-
-void CsvFile::flush() {
-  // A run that fails before it has anything to write leaves an earlier file alone.
-  if (!std::exchange(has_written_, true) && is_regular_file(path_)) resize_file(path_, 0);
-  if (file_) file_ << pending_.view() << std::flush;
-  pending_.clear();
-  require_sound();
-}
-
-void CsvFile::require_sound() const {
-  if (file_) return;
-  throw RunError(fmt::format("{}: cannot be written: {}", path_.string(),
-                             std::generic_category().message(errno)));
-}
 
 Job::Job(Executable executable, Arguments given)
     : arguments(std::move(given)),
@@ -107,18 +61,17 @@ Job::Job(Executable executable, Arguments given)
                "Warning: mixwell does not time profile blocks, and writes no profile file.\n");
   }
   const std::string& data = arguments.text("data.file");
-  model = mixwell::model::compile_consuming(
-      executable_.source, data.empty() ? Data{} : read_data(data),
-      {.jacobian = !arguments.has("jacobian") || arguments.flag("jacobian"),
-       // Without the id: all chains must see the same transformed data.
-       .seed = arguments.count("seed")});
+  model = compile_consuming(executable_.source, data.empty() ? Data{} : read_data(data),
+                            {.jacobian = !arguments.has("jacobian") || arguments.flag("jacobian"),
+                             // Without the id: all chains must see the same transformed data.
+                             .seed = arguments.count("seed")});
 }
 
 void Job::settle_defaults() {
   if (arguments.integer("seed") < 0)
     arguments.settle("seed", fmt::to_string(std::random_device()() / 2));
   if (!arguments.is_given("num_threads")) {
-    const auto threads = base::parse_number<int>(environment_variable("STAN_NUM_THREADS"));
+    const auto threads = parse_number<int>(environment_variable("STAN_NUM_THREADS"));
     arguments.settle("num_threads", fmt::to_string(threads.value_or(1)));
   }
   if (chains() > most_chains) {
@@ -199,27 +152,26 @@ fs::path Job::metric_file(std::size_t chain) const {
 }
 
 std::vector<Data> Job::inits(std::size_t count) const {
-  if (base::parse_number<double>(arguments.text("init"))) return std::vector<Data>(count);
+  if (parse_number<double>(arguments.text("init"))) return std::vector<Data>(count);
   std::vector<Data> values;
   for (const fs::path& file : input_files("init", count)) values.push_back(read_data(file));
   return values;
 }
 
 double Job::init_radius() const {
-  const double radius = base::parse_number<double>(arguments.text("init")).value_or(2);
+  const double radius = parse_number<double>(arguments.text("init")).value_or(2);
   if (radius >= 0 && std::isfinite(radius)) return radius;
   throw InputError(fmt::format("init needs a file or a number from 0, not {}", radius));
 }
 
-std::vector<double> Job::start(const Data& init, Workspace& workspace, Rng& rng) const {
-  return samplers::find_start(*model, workspace, rng, {.values = &init, .radius = init_radius()})
-      .position;
+Point Job::start(const Data& init, Workspace& workspace, Rng& rng) const {
+  return starting_point(*model, workspace, rng, init, init_radius());
 }
 
-CsvFile Job::open_output(std::size_t chain) const {
+StanCsvWriter Job::open_output(std::size_t chain) const {
   Arguments own = arguments;
   own.settle("id", fmt::to_string(id(chain)));
-  CsvFile file(outputs_[chain], digits_for(arguments.integer("sig_figs")));
+  StanCsvWriter file(outputs_[chain], digits_for(arguments.integer("sig_figs")));
   file.add_comments(split_list(version_lines));
   file.add_comments({"model = " + executable_.name, "start_datetime = " + start_time_});
   file.add_comments(own.lines());
@@ -240,8 +192,8 @@ void Job::save_config() const {
           R"("model_name": {}, "start_datetime": "{}", {}, "mpi_enabled": false, )"
           R"("stanc_version": "{}", "stancflags": {}}})"
           "\n",
-          io::json_string(executable_.name), start_time_, arguments.json_members(), stanc_version,
-          io::json_string(executable_.stanc_flags)));
+          json_string(executable_.name), start_time_, arguments.json_members(), stanc_version,
+          json_string(executable_.stanc_flags)));
 }
 
 Words Job::columns_after(Words leading) const {
@@ -251,7 +203,7 @@ Words Job::columns_after(Words leading) const {
 
 void tell(const Words& sentences) {
   for (const std::string& sentence : sentences) {
-    if (!sentence.empty()) fmt::print("{}", io::bullet(sentence));
+    if (!sentence.empty()) fmt::print("{}", bullet(sentence));
   }
 }
 

@@ -2,38 +2,16 @@
 
 #include <chrono>
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "apps/cmdstan/arguments.hpp"
 #include "apps/cmdstan/executable.hpp"
-#include "io/csv_numbers.hpp"
+#include "mixwell/output.hpp"
+#include "mixwell/points.hpp"
 
 namespace mixwell::cmdstan {
-
-// A Stan CSV file, written as its rows come.
-class CsvFile {
- public:
-  // Without `digits`, numbers read back to the same bits.
-  CsvFile(std::filesystem::path path, std::optional<int> digits);
-
-  void add_comments(const Words& lines);
-  void add_names(const Words& names);
-  void add_row(Values values);
-  // Throws RunError if anything could not be written.
-  void flush();
-
- private:
-  void require_sound() const;
-
-  std::filesystem::path path_;
-  bool has_written_ = false;
-  std::optional<int> digits_;
-  std::ofstream file_;
-  io::CsvText pending_;
-};
 
 // One run of a model's program, with its data read and its model compiled.
 class Job {
@@ -61,10 +39,10 @@ class Job {
   [[nodiscard]] std::vector<Data> inits(std::size_t count) const;
   [[nodiscard]] double init_radius() const;
   // A point to start from, where the density is finite.
-  [[nodiscard]] std::vector<double> start(const Data& init, Workspace& workspace, Rng& rng) const;
+  [[nodiscard]] Point start(const Data& init, Workspace& workspace, Rng& rng) const;
 
   // Replaces the chain's output file with its header. Call it once the inputs have been read.
-  [[nodiscard]] CsvFile open_output(std::size_t chain = 0) const;
+  [[nodiscard]] StanCsvWriter open_output(std::size_t chain = 0) const;
   // These columns, and then the model's.
   [[nodiscard]] Words columns_after(Words leading) const;
 
@@ -100,7 +78,6 @@ void run_gradient_test(const Job& job);
 
 // Parameter values on the unconstrained scale: one set from a data file, or every row of a Stan
 // CSV file. Throws InputError unless every parameter is given.
-std::vector<std::vector<double>> read_points(const StanModel& model,
-                                             const std::filesystem::path& file);
+std::vector<Point> read_parameters(const StanModel& model, const std::filesystem::path& file);
 
 }  // namespace mixwell::cmdstan

@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "inference/samplers/hamiltonian/tuning.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/output.hpp"
 
 namespace mixwell::cmdstan {
 
@@ -28,20 +27,11 @@ PlainTuning::PlainTuning(const Words& adaptation, std::string shape) : shape_(st
     rows_.resize(shape_ == "dense_e" ? 0 : 1);
     return;
   }
-  const std::size_t dimension = std::ranges::count(adaptation.at(2), ',') + 1;
-  samplers::Tuning tuning =
-      samplers::tuning_from(samplers::parse_adaptation(adaptation), dimension);
-  step_size_ = tuning.step_size;
-  std::vector<double> numbers;
-  if (shape_ == "dense_e") {
-    numbers = tuning.metric.inverse_mass();
-  } else {
-    for (const double scale : tuning.metric.scales()) numbers.push_back(scale * scale);
-    // With the diagonal alone, a step must fit the direction that the full metric shrank most.
-    for (const double stretch : tuning.metric.stretches()) {
-      step_size_ = std::min(step_size_, stretch * tuning.step_size);
-    }
-  }
+  const bool is_dense = shape_ == "dense_e";
+  const auto [step_size, numbers, details] =
+      adaptation_of(adaptation, is_dense ? MetricKind::dense : MetricKind::diagonal);
+  step_size_ = step_size.value_or(1);
+  const std::size_t dimension = is_dense ? std::lround(std::sqrt(numbers.size())) : numbers.size();
   for (std::size_t start = 0; start < numbers.size(); start += dimension) {
     rows_.push_back(fmt::to_string(fmt::join(Values(numbers).subspan(start, dimension), ", ")));
   }

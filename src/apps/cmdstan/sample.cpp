@@ -14,11 +14,10 @@
 #include "apps/cmdstan/job.hpp"
 #include "apps/cmdstan/metric.hpp"
 #include "apps/cmdstan/tools.hpp"
-#include "base/parallel.hpp"
 #include "inference/run/methods.hpp"
-#include "io/stan_csv.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/target_parts.hpp"
+#include "mixwell/threads.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
@@ -96,9 +95,9 @@ class alignas(64) ChainOutput {
   }
 
   void finish(const ChainReport& report) {
-    const Words lines = io::timing_lines(report);
+    const Words lines = timing_lines(report);
     file_.add_comments(lines);
-    file_.flush();
+    file_.close();
     fmt::print("{}\n", fmt::join(lines, "\n"));
   }
 
@@ -114,7 +113,7 @@ class alignas(64) ChainOutput {
   const Job& job_;
   std::size_t chain_;
   Lengths lengths_;
-  CsvFile file_;
+  StanCsvWriter file_;
   bool has_names_ = false;
 };
 
@@ -249,7 +248,7 @@ void run_sample(const Job& job) {
     return run_chains(job);
   const std::vector<Data> inits = job.inits(job.chains());
   std::deque<ChainOutput> outputs = open_outputs(job);
-  base::parallel_for(job.chains(), job.threads(), [&](std::size_t chain) {
+  parallel_for(job.chains(), job.threads(), [&](std::size_t chain) {
     hold_parameters(job, inits[chain], chain, outputs[chain]);
   });
 }

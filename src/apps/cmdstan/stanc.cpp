@@ -8,10 +8,10 @@
 
 #include "apps/cmdstan/executable.hpp"
 #include "apps/cmdstan/tools.hpp"
-#include "base/text.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/error.hpp"
-#include "stan/model/derive.hpp"
+#include "mixwell/json.hpp"
+#include "mixwell/program.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
@@ -88,11 +88,11 @@ Request request_of(const Words& words) {
 // Clients differ on whether to quote a path with spaces, so only " --" begins another flag.
 Words split_flags(std::string_view flags) {
   Words words;
-  while (!(flags = base::trim(flags)).empty()) {
+  while (!(flags = trim(flags)).empty()) {
     const std::size_t equals = flags.find('=');
     const std::size_t end =
         std::min(flags.find(flags.find(' ') < equals ? " " : " --"), flags.size());
-    words.emplace_back(base::trim(flags.substr(0, end)));
+    words.emplace_back(trim(flags.substr(0, end)));
     flags.remove_prefix(end);
   }
   return words;
@@ -108,42 +108,31 @@ StanSource source_of(const Request& request) {
   return source;
 }
 
-lang::Program checked_aloud(const StanSource& source) {
-  lang::Program program = model::checked(source);
-  for (const std::string& warning : program.warnings) fmt::print(stderr, "{}\n", warning);
-  return program;
+Outline checked_aloud(const StanSource& source) {
+  Outline outline = outline_of(source);
+  for (const std::string& warning : outline.warnings) fmt::print(stderr, "{}\n", warning);
+  return outline;
 }
 
-std::string describe(const lang::Type& type) {
-  constexpr std::array scalar_names{R"("int")", R"("real")", R"("complex")"};
-  Words members;
-  for (const lang::Type& element : type.elements) members.push_back(describe(element));
-  return fmt::format(R"({{"type": {}, "dimensions": {}}})",
-                     members.empty() ? scalar_names.at(static_cast<std::size_t>(type.scalar))
-                                     : fmt::format("[{}]", fmt::join(members, ", ")),
-                     type.rank());
+Json type_of(const DeclaredVariable& variable) {
+  std::vector<Json> parts;
+  for (const DeclaredVariable& part : variable.parts) parts.push_back(type_of(part));
+  return Json::object({{"type", parts.empty() ? Json(variable.scalar) : Json(parts)},
+                       {"dimensions", variable.dimensions}});
 }
 
-template <class Items, class Projection = std::identity>
-void print_block(std::string_view block, const Items& items, Projection declared = {}) {
-  Words entries;
-  for (const auto& item : items) {
-    const lang::Variable& variable = *std::invoke(declared, item).variable;
-    entries.push_back(
-        fmt::format("\n    {}: {}", io::json_string(variable.name), describe(variable.type)));
-  }
-  fmt::print("  \"{}\": {{{}\n  }},\n", block, fmt::join(entries, ","));
-}
-
-void print_info(const lang::Program& program) {
-  fmt::print("{{\n");
-  print_block("inputs", program.data, &lang::Input::declared);
-  print_block("parameters", program.parameters, &lang::Parameter::declared);
-  print_block("transformed parameters", program.transformed_parameters.variables);
-  print_block("generated quantities", program.generated_quantities.variables);
-  Words files;
-  for (const auto& [file, text] : program.included) files.push_back(io::json_string(file));
-  fmt::print("  \"included_files\": [{}]\n}}\n", fmt::join(files, ", "));
+void print_info(const Outline& outline) {
+  Json info = Json::object();
+  const auto add_block = [&](std::string_view name, const std::vector<DeclaredVariable>& block) {
+    Json variables = Json::object();
+    for (const DeclaredVariable& variable : block) variables.add(variable.name, type_of(variable));
+    info.add(name, variables);
+  };
+  add_block("inputs", outline.data);
+  add_block("parameters", outline.parameters);
+  add_block("transformed parameters", outline.transformed_parameters);
+  add_block("generated quantities", outline.generated_quantities);
+  fmt::print("{}\n", info.add("included_files", std::views::keys(outline.included)).text());
 }
 
 std::string make_setting(const std::string& name) {
@@ -162,7 +151,7 @@ void run_stanc(const Words& words) {
   if (request.wants_version) return fmt::print("stanc3 v2.39.0 (mixwell {})\n", MIXWELL_VERSION);
   if (request.file.empty()) throw InputError("stanc needs a Stan program");
   const StanSource source = source_of(request);
-  if (request.wants_info) return print_info(model::checked(source));
+  if (request.wants_info) return print_info(outline_of(source));
   checked_aloud(source);
   if (!request.output.empty()) write_text(request.output, no_cpp);
 }

@@ -1,20 +1,16 @@
 // bin/stansummary and bin/diagnose.
 
-#include "inference/diagnostics/summary.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "apps/cmdstan/tools.hpp"
-#include "base/parallel.hpp"
-#include "base/text.hpp"
-#include "inference/diagnostics/ranking.hpp"
-#include "io/text_table.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/runs.hpp"
+#include "mixwell/summaries.hpp"
+#include "mixwell/text.hpp"
+#include "mixwell/threads.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
@@ -32,8 +28,7 @@ struct Request {
 std::vector<double> percentiles_in(std::string_view list) {
   std::vector<double> percentiles;
   for (const std::string& item : split_list(list)) {
-    const double percentile =
-        percentiles.emplace_back(base::parse_number<double>(item).value_or(-1));
+    const double percentile = percentiles.emplace_back(parse_number<double>(item).value_or(-1));
     if (!(percentile >= 0 && percentile <= 100)) {
       throw InputError(fmt::format("a percentile is a number from 0 to 100, not '{}'", item));
     }
@@ -45,7 +40,7 @@ Request request_of(const Words& words) {
   Request request;
   request.files = take_flags(words, [&](std::string_view flag, const FlagValue& value) {
     if (flag == "-s" || flag == "--sig_figs") {
-      request.digits = base::parse_number<int>(value()).value_or(0);
+      request.digits = parse_number<int>(value()).value_or(0);
       if (request.digits < 1 || request.digits > 18)
         throw InputError("--sig_figs needs a whole number from 1 to 18");
     } else if (flag == "-p" || flag == "--percentiles") {
@@ -79,7 +74,7 @@ std::vector<std::size_t> chosen_columns(const Draws& draws, const Words& variabl
     const std::size_t before = chosen.size();
     std::ranges::copy_if(all, std::back_inserter(chosen), [&](std::size_t column) {
       const std::string& name = draws.names[column];
-      return wanted == diagnostics::variable_of(name) || wanted == diagnostics::display_name(name);
+      return wanted == variable_of(name) || wanted == display_name(name);
     });
     if (chosen.size() == before) throw InputError(fmt::format("there is no variable '{}'", wanted));
   }
@@ -90,19 +85,13 @@ std::vector<double> figures_of(const Summary& summary, std::vector<double> value
                                const Request& request, double seconds) {
   // Scales the median absolute deviation to a normal distribution's standard deviation.
   constexpr double mad_scale = 1.4826;
-  std::vector<diagnostics::Ranked> sorted;
-  const auto quantile = [&](double probability) {
-    return sorted.empty() ? std::numeric_limits<double>::quiet_NaN()
-                          : diagnostics::quantile(sorted, probability);
-  };
-  if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) values.clear();
-  diagnostics::sort_with_indices(values, sorted);
-  std::vector<double> figures{summary.mean, summary.mcse_mean, summary.sd, 0};
-  for (const double percentile : request.percentiles) figures.push_back(quantile(percentile / 100));
-  const double median = std::isnan(quantile(0.5)) ? 0 : quantile(0.5);
+  std::vector<double> probabilities{0.5};
+  for (const double percentile : request.percentiles) probabilities.push_back(percentile / 100);
+  std::vector<double> figures = quantiles_of(values, probabilities);
+  const double median = figures[0];
   for (double& value : values) value = value == median ? 0 : std::abs(value - median);
-  diagnostics::sort_with_indices(values, sorted);
-  figures[3] = mad_scale * quantile(0.5);
+  figures[0] = mad_scale * quantiles_of(values, {0.5})[0];
+  figures.insert(figures.begin(), {summary.mean, summary.mcse_mean, summary.sd});
   figures.insert(figures.end(),
                  {summary.ess_bulk, summary.ess_tail, summary.ess_bulk / seconds, summary.r_hat});
   return figures;
@@ -116,7 +105,7 @@ std::string spelled(double value, int digits) {
 }
 
 // Its name is quoted, since it may hold commas.
-std::string csv_line(const io::Row& row) {
+std::string csv_line(const Words& row) {
   std::string line = "\"";
   for (const char c : row[0]) line.append(c == '"' ? 2 : 1, c);
   return fmt::format("{}\",{}\n", line, fmt::join(std::span(row).subspan(1), ","));
@@ -128,14 +117,14 @@ void run_stansummary(const Words& words) {
   const Request request = request_of(words);
   const Fit fit = read_fit(request.files);
   const std::vector<std::size_t> columns = chosen_columns(fit.draws, request.variables);
-  const std::vector<Summary> summaries = diagnostics::summarize_columns(fit.draws, columns, 0);
-  std::vector<io::Row> rows(1 + columns.size());
+  const std::vector<Summary> summaries = summarize_columns(fit.draws, columns, 0);
+  std::vector<Words> rows(1 + columns.size());
   rows[0] = {"name", "Mean", "MCSE", "StdDev", "MAD"};
   for (const double percentile : request.percentiles)
     rows[0].push_back(fmt::format("{}%", percentile));
   rows[0].insert(rows[0].end(), {"ESS_bulk", "ESS_tail", "ESS_bulk/s", "R_hat"});
-  base::parallel_for(columns.size(), 0, [&](std::size_t k) {
-    io::Row& row = rows[k + 1] = {diagnostics::display_name(summaries[k].name)};
+  parallel_for(columns.size(), 0, [&](std::size_t k) {
+    Words& row = rows[k + 1] = {display_name(summaries[k].name)};
     for (const double figure :
          figures_of(summaries[k], fit.draws.column(columns[k]), request, fit.sampling_seconds)) {
       row.push_back(spelled(figure, request.digits));
@@ -143,12 +132,12 @@ void run_stansummary(const Words& words) {
   });
   if (!request.csv_file.empty()) {
     std::string text = fmt::format("{}\n", fmt::join(rows[0], ","));
-    for (const io::Row& row : std::span(rows).subspan(1)) text += csv_line(row);
+    for (const Words& row : std::span(rows).subspan(1)) text += csv_line(row);
     write_text(request.csv_file, text);
   }
   fmt::print("{} draws in {} chains. Warmup took {:.3g} seconds, and sampling {:.3g}.\n\n{}",
              fit.draws.total_rows(), fit.draws.chains.size(), fit.warmup_seconds,
-             fit.sampling_seconds, io::align(rows));
+             fit.sampling_seconds, align(rows));
 }
 
 void run_diagnose(const Words& words) {

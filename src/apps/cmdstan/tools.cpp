@@ -9,10 +9,9 @@
 #include <fstream>
 #include <map>
 
-#include "base/embedded_files.hpp"
 #include "base/machine.hpp"
-#include "base/text.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cmdstan {
 namespace {
@@ -27,7 +26,7 @@ std::string quoted_for_shell(std::string_view text) {
 
 bool is_stand_in(const fs::path& folder) {
   return exists(folder / "makefile") &&
-         base::read_file(folder / "makefile").starts_with("# Written by `mixwell cmdstan`");
+         read_file(folder / "makefile").starts_with("# Written by `mixwell cmdstan`");
 }
 
 }  // namespace
@@ -47,7 +46,7 @@ std::string environment_variable(const std::string& name) {
 
 Words split_list(std::string_view list) {
   Words items;
-  while (!list.empty()) items.emplace_back(base::trim(base::take_until(list, ',')));
+  while (!list.empty()) items.emplace_back(trim(take_until(list, ',')));
   return items;
 }
 
@@ -60,7 +59,7 @@ std::vector<fs::path> take_flags(
       continue;
     }
     std::string_view value = *word;
-    const std::string_view flag = base::take_until(value, '=');
+    const std::string_view flag = take_until(value, '=');
     take(flag, [&] {
       if (flag.size() < word->size()) return std::string(value);
       if (word + 1 == words.end()) throw InputError(*word + " needs a value");
@@ -99,7 +98,7 @@ void write_folder(const fs::path& folder) {
   }
   const fs::path example = folder / "examples" / "bernoulli";
   for (const fs::path& part : {folder / "bin", folder / "make", example}) create_directories(part);
-  for (const auto& [name, text] : base::cmdstan_files()) {
+  for (const auto& [name, text] : folder_files()) {
     const fs::path file = fs::path(name).filename();
     write_text((file == "makefile" ? folder : example) / file, text);
   }

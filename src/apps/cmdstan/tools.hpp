@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <utility>
 
 #include "apps/cmdstan/cmdstan.hpp"
 
@@ -25,6 +27,9 @@ std::vector<std::filesystem::path> take_flags(
 // Writes a script that runs a tool of this program. `cargo`, one line, follows as a comment.
 void write_script(const std::filesystem::path& path, std::string_view tool_and_arguments,
                   std::string_view cargo = {});
+
+// The name and the text of each file of apps/cmdstan/folder/. The build writes the definition.
+std::span<const std::pair<std::string_view, std::string_view>> folder_files();
 
 // Throws RunError.
 void write_text(const std::filesystem::path& path, std::string_view text);

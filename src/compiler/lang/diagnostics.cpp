@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <numeric>
 #include <utility>
 
 #include "mixwell/error.hpp"
@@ -54,28 +52,6 @@ std::string_view first_bytes(std::string_view text, std::size_t count) {
   return text.substr(0, count);
 }
 
-// Ignores case, and counts a swap of neighbours as one edit.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  const auto same = [&](std::size_t i, std::size_t j) {
-    return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
-           std::tolower(static_cast<unsigned char>(b[j - 1]));
-  };
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  std::vector<std::size_t> last = row;
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    const std::vector<std::size_t> before_last = std::exchange(last, row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (same(i, j) ? 0 : 1)});
-      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
-        row[j] = std::min(row[j], before_last[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 std::string located(const Span& span, const std::string& message) {
@@ -111,19 +87,6 @@ std::string rewritten(const Span& span, std::string_view replacement) {
   const auto [before, within, after] = split(span);
   return printable(fmt::format("{:5} | {}{}{}", span.line, before, replacement, after))
       .insert(0, "Write it as:\n");
-}
-
-std::string suggest(std::string_view name, const std::vector<std::string_view>& candidates) {
-  const std::size_t allowed = std::min<std::size_t>((name.size() + 1) / 3, 3);
-  std::pair<std::size_t, std::string_view> best{allowed + 1, ""};
-  for (const std::string_view candidate : candidates) {
-    if (candidate == name || candidate.size() > name.size() + allowed ||
-        name.size() > candidate.size() + allowed) {
-      continue;
-    }
-    best = std::min(best, {edit_distance(name, candidate), candidate});
-  }
-  return best.second.empty() ? "" : fmt::format("Did you mean '{}'?", best.second);
 }
 
 std::string counted(std::size_t count, std::string_view one, std::string_view many) {

@@ -2,9 +2,9 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "compiler/lang/source.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::lang {
 
@@ -19,9 +19,6 @@ std::string_view text_of(const Span& span);
 
 // A hint that shows the span's line with `replacement` in its place.
 std::string rewritten(const Span& span, std::string_view replacement);
-
-// "Did you mean ...?" with the candidate nearest to `name`; empty if none is near.
-std::string suggest(std::string_view name, const std::vector<std::string_view>& candidates);
 
 // "1 index", "2 indices".
 std::string counted(std::size_t count, std::string_view one, std::string_view many);

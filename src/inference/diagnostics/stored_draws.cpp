@@ -121,10 +121,4 @@ void require_draws_of(const Target& target, const Draws& draws) {
       "either changed since the run?");
 }
 
-bool is_approximate(const Draws& draws) {
-  const auto method = draws.settings.find("method");
-  return method != draws.settings.end() && method->second != "sample" &&
-         method->second != "generate_quantities";
-}
-
 }  // namespace mixwell::diagnostics

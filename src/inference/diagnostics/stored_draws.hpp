@@ -35,7 +35,4 @@ std::vector<numerics::Rows> unconstrained_chains(const Target& target, const Dra
 // the sign of an edited program, or of other data.
 void require_draws_of(const Target& target, const Draws& draws);
 
-// Whether the draws were read from files that say that they are no sample of the posterior.
-bool is_approximate(const Draws& draws);
-
 }  // namespace mixwell::diagnostics

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/parallel.hpp"
+#include "inference/diagnostics/ranking.hpp"
 #include "inference/diagnostics/summarizer.hpp"
 #include "mixwell/error.hpp"
 
@@ -26,9 +27,24 @@ Summary summarize(std::span<const double> values, std::size_t chains) {
   return Summarizer(layout, false)(values);
 }
 
+bool is_approximate(const Draws& draws) {
+  const auto method = draws.settings.find("method");
+  return method != draws.settings.end() && method->second != "sample" &&
+         method->second != "generate_quantities";
+}
+
+std::vector<double> quantiles_of(std::span<const double> values,
+                                 std::vector<double> probabilities) {
+  const bool has_none =
+      values.empty() || std::ranges::any_of(values, [](double x) { return std::isnan(x); });
+  std::vector<diagnostics::Ranked> sorted;
+  if (!has_none) diagnostics::sort_with_indices(values, sorted);
+  for (double& p : probabilities) p = has_none ? NAN : diagnostics::quantile(sorted, p);
+  return probabilities;
+}
+
 std::vector<Summary> summarize(const Draws& draws, std::size_t threads) {
-  return diagnostics::summarize_columns(draws, diagnostics::summarized_columns(draws.names),
-                                        threads);
+  return summarize_columns(draws, diagnostics::summarized_columns(draws.names), threads);
 }
 
 std::vector<std::size_t> diagnostics::summarized_columns(const std::vector<std::string>& names) {
@@ -39,9 +55,8 @@ std::vector<std::size_t> diagnostics::summarized_columns(const std::vector<std::
   return columns;
 }
 
-std::vector<Summary> diagnostics::summarize_columns(const Draws& draws,
-                                                    const std::vector<std::size_t>& columns,
-                                                    std::size_t threads) {
+std::vector<Summary> summarize_columns(const Draws& draws, const std::vector<std::size_t>& columns,
+                                       std::size_t threads) {
   std::vector<std::size_t> lengths;
   for (std::size_t chain = 0; chain < draws.chains.size(); ++chain) {
     if (draws.rows(chain) > 0) lengths.push_back(draws.rows(chain));

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <functional>
-#include <set>
 #include <string_view>
 #include <vector>
 
 #include "mixwell/diagnostics.hpp"
+#include "mixwell/summaries.hpp"
 
 namespace mixwell::io {
 struct SpooledDraws;
@@ -14,9 +14,8 @@ struct SpooledDraws;
 
 namespace mixwell::diagnostics {
 
-// As mixwell::summarize, for the chosen columns.
-std::vector<Summary> summarize_columns(const Draws& draws, const std::vector<std::size_t>& columns,
-                                       std::size_t threads);
+using mixwell::display_name, mixwell::variable_of, mixwell::summarize_columns;
+using mixwell::table_row, mixwell::choose_rows;
 
 // lp__, and every column that does not describe the sampler.
 std::vector<std::size_t> summarized_columns(const std::vector<std::string>& names);
@@ -46,20 +45,6 @@ std::vector<Summary> judge_mixing(const io::SpooledDraws& draws, std::size_t col
 inline bool describes_sampler(std::string_view column) {
   return column.ends_with("__") && column != "lp__";
 }
-
-// "a.1.2" as people write it: "a[1,2]", or with labels "a[Ohio,2]".
-std::string display_name(std::string_view column);
-std::string display_name(std::string_view column, const Labels& labels);
-std::string display_name(const Summary& summary);
-
-// "a" for "a.1.2".
-std::string_view variable_of(std::string_view column);
-
-// A summary's cells in the printed table: its name, then "constant" or the nine figures.
-std::vector<std::string> table_row(const Summary& summary);
-
-// The first few elements of every variable, and the worst columns by R-hat and by ESS.
-std::set<std::size_t> choose_rows(const std::vector<Summary>& summaries, std::size_t max_rows);
 
 // The first line of format_verdict.
 std::string_view headline(const Verdict& verdict);

@@ -34,12 +34,12 @@ Row likeliest_values(const Summary& summary) {
 
 }  // namespace
 
-std::string_view diagnostics::variable_of(std::string_view column) {
+std::string_view variable_of(std::string_view column) {
   return column.substr(0, column.find_first_of(".:"));
 }
 
-Row diagnostics::table_row(const Summary& s) {
-  const std::string name = diagnostics::display_name(s);
+Row table_row(const Summary& s) {
+  const std::string name = display_name(s);
   if (s.is_constant) return {name, figure(s.mean, 0), "constant"};
   const double spread = s.q95 > s.q5 ? std::fmin(s.sd, s.q95 - s.q5) : s.sd;
   const auto show = [&](double value) { return figure(value, spread); };
@@ -47,8 +47,7 @@ Row diagnostics::table_row(const Summary& s) {
           show(s.q50), show(s.q95),  fixed(s.ess_bulk, 0), fixed(s.ess_tail, 0), fixed(s.r_hat, 3)};
 }
 
-std::set<std::size_t> diagnostics::choose_rows(const std::vector<Summary>& summaries,
-                                               std::size_t max_rows) {
+std::set<std::size_t> choose_rows(const std::vector<Summary>& summaries, std::size_t max_rows) {
   std::map<std::string_view, std::size_t> seen;
   std::vector<std::pair<std::size_t, std::size_t>> by_place;
   std::size_t worst_r_hat = 0;
@@ -68,7 +67,7 @@ std::set<std::size_t> diagnostics::choose_rows(const std::vector<Summary>& summa
   return chosen;
 }
 
-std::string diagnostics::display_name(std::string_view column) {
+std::string display_name(std::string_view column) {
   const std::size_t dot = column.find('.');
   if (dot == std::string_view::npos ||
       column.find_first_not_of(".0123456789", dot) != std::string_view::npos) {
@@ -79,7 +78,7 @@ std::string diagnostics::display_name(std::string_view column) {
   return fmt::format("{}[{}]", column.substr(0, dot), indices);
 }
 
-std::string diagnostics::display_name(std::string_view column, const Labels& labels) {
+std::string display_name(std::string_view column, const Labels& labels) {
   const auto found = labels.find(variable_of(column));
   if (found == labels.end()) return display_name(column);
   std::vector<std::string_view> indices;
@@ -94,7 +93,7 @@ std::string diagnostics::display_name(std::string_view column, const Labels& lab
   return fmt::format("{}[{}]{}", found->first, fmt::join(indices, ","), rest);
 }
 
-std::string diagnostics::display_name(const Summary& summary) {
+std::string display_name(const Summary& summary) {
   return summary.shown_name.empty() ? display_name(summary.name) : summary.shown_name;
 }
 
@@ -102,8 +101,8 @@ std::string format_table(const std::vector<Summary>& summaries, std::size_t max_
   std::vector<Row> rows{
       {"", "mean", "mcse", "sd", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"}};
   std::vector<Row> values;
-  for (const std::size_t i : diagnostics::choose_rows(summaries, max_rows)) {
-    rows.push_back(diagnostics::table_row(summaries[i]));
+  for (const std::size_t i : choose_rows(summaries, max_rows)) {
+    rows.push_back(table_row(summaries[i]));
     if (Row row = likeliest_values(summaries[i]); !row.empty()) {
       row.insert(row.begin(), rows.back()[0]);
       values.push_back(std::move(row));

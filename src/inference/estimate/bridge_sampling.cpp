@@ -13,6 +13,7 @@
 #include "mixwell/compare.hpp"
 #include "mixwell/diagnostics.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/summaries.hpp"
 #include "numerics/matrices.hpp"
 
 namespace mixwell {
@@ -154,7 +155,7 @@ Evidence bridge(const Ratios& ratios, std::size_t chains) {
 
 Evidence bridge_sampling(const Target& target, const Draws& draws, const EvidenceOptions& options) {
   samplers::refuse_integers(target, "bridge sampling");
-  if (diagnostics::is_approximate(draws)) {
+  if (is_approximate(draws)) {
     throw InputError("bridge sampling needs the draws of a sampler, not of an approximation");
   }
   if (target.dimension() == 0) return {target.workspace()->log_density({})};

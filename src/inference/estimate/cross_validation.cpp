@@ -10,6 +10,7 @@
 #include "inference/diagnostics/summary.hpp"
 #include "mixwell/compare.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/summaries.hpp"
 #include "numerics/psis.hpp"
 
 namespace mixwell {
@@ -169,7 +170,7 @@ CrossValidation cross_validate(const Draws& draws, std::string_view variable, st
   total_up(result.loo, in_sample);
   total_up(result.waic, in_sample);
   find_problems(result, in_sample);
-  if (diagnostics::is_approximate(draws)) {
+  if (is_approximate(draws)) {
     result.problems.emplace_back(
         "The draws are not from a sampler, so the figures share their error.");
   }

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/parallel.hpp"
 #include "inference/diagnostics/stored_draws.hpp"
 #include "inference/estimate/objective.hpp"
+#include "inference/samplers/start.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
+#include "mixwell/points.hpp"
+#include "mixwell/summaries.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell {
@@ -42,6 +46,34 @@ Draws extended(const Draws& rows, const GridAxis& axis) {
 }
 
 }  // namespace
+
+Point point_of(const Target& target, const Data& values) {
+  // A coordinate that comes out the same from two starts has been given.
+  std::array points{Point(target.dimension(), 0.25), Point(target.dimension(), 0.5)};
+  for (Point& point : points) target.unconstrain(values, point);
+  if (points[0] == points[1]) return points[0];
+  const std::unique_ptr<Workspace> workspace = target.workspace();
+  std::vector<double> a(target.parameter_columns()), b(a.size());
+  workspace->declared_scale().to_declared(points[0], a);
+  workspace->declared_scale().to_declared(points[1], b);
+  const std::size_t column = std::ranges::mismatch(a, b).in1 - a.begin();
+  throw InputError("no value is given for " +
+                   display_name(target.column_names()[std::min(column, a.size() - 1)]));
+}
+
+std::vector<Point> points_of(const Target& target, const Draws& draws) {
+  std::vector<Point> points;
+  for (const numerics::Rows& rows : diagnostics::unconstrained_chains(target, draws)) {
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      points.emplace_back(rows[k].begin(), rows[k].end());
+  }
+  return points;
+}
+
+Point starting_point(const Target& target, Workspace& workspace, Rng& rng, const Data& init,
+                     double radius) {
+  return samplers::find_start(target, workspace, rng, {.values = &init, .radius = radius}).position;
+}
 
 Generated generate(const Target& target, const Draws& draws, const GenerateOptions& options) {
   Generated result{{.settings = draws.settings, .labels = target.labels()}};

@@ -15,6 +15,7 @@
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
+#include "mixwell/summaries.hpp"
 #include "mixwell/target_parts.hpp"
 #include "numerics/psis.hpp"
 
@@ -286,7 +287,7 @@ std::string Approximation::verdict() const {
 }
 
 std::string Approximation::report(std::size_t max_rows) const {
-  return estimate::format_spreads(draws, max_rows) + "\n" + verdict();
+  return format_spreads(draws, max_rows) + "\n" + verdict();
 }
 
 }  // namespace mixwell

@@ -14,6 +14,7 @@
 #include "inference/samplers/user_code.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/target_parts.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::exact {
 namespace {

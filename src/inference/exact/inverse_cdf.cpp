@@ -7,6 +7,7 @@
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/distribution.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell {
 namespace exact {
@@ -74,11 +75,6 @@ class InverseCdf final : public samplers::Sampler {
 };
 
 }  // namespace
-
-std::string format_exp(double logarithm, int digits) {
-  if (std::abs(logarithm) < 700) return fmt::format("{:.{}g}", std::exp(logarithm), digits);
-  return fmt::format("exp({:.{}g})", logarithm, digits + 3);
-}
 
 std::unique_ptr<samplers::Sampler> make_inverse_cdf(const Target& target) {
   return std::make_unique<InverseCdf>(target);

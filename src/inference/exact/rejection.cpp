@@ -8,6 +8,7 @@
 #include "inference/exact/methods.hpp"
 #include "inference/samplers/user_code.hpp"
 #include "mixwell/target_parts.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::exact {
 namespace {

@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "inference/report/histogram.hpp"
-#include "io/json_output.hpp"
+#include "mixwell/json.hpp"
 
 namespace mixwell::report {
 
-Json::Json(double value) : text_(std::isfinite(value) ? io::json_number(value) : "null") {}
+Json::Json(double value) : text_(std::isfinite(value) ? json_number(value) : "null") {}
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
   Json json;
@@ -20,7 +20,7 @@ Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> membe
 // Without "<", no text can end the element or open a comment in it.
 std::string Json::quoted(std::string_view text) {
   std::string result;
-  for (const char c : io::json_string(text)) {
+  for (const char c : json_string(text)) {
     result += c == '<' ? std::string_view("\\u003c") : std::string_view(&c, 1);
   }
   return result;

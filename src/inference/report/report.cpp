@@ -14,10 +14,10 @@
 #include "inference/diagnostics/trajectories.hpp"
 #include "inference/report/columns.hpp"
 #include "inference/report/target_view.hpp"
-#include "inference/run/fit.hpp"
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
+#include "mixwell/summaries.hpp"
 
 namespace mixwell {
 namespace report {
@@ -76,12 +76,12 @@ Json page_data(const Fit& fit, const ReportOptions& options) {
     throw InputError("this fit holds only summaries; read its folder, and report on that");
   }
   const std::vector<Summary> summaries = summarize(fit.draws, options.threads);
-  const Verdict verdict = run::verdict_on(fit, summaries);
+  const Verdict verdict = verdict_on(fit, summaries);
   return Json::object(
       {{"title", options.title},
        {"source", options.source.empty() ? source_of(options.run.recipe) : options.source},
        {"method", fit.method},
-       {"description", run::describe(fit)},
+       {"description", describe(fit)},
        {"chains", fit.draws.chains.size()},
        {"headline", diagnostics::headline(verdict)},
        {"problems", verdict.problems},

@@ -1,5 +1,3 @@
-#include "inference/run/check_gradient.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "inference/samplers/start.hpp"
 #include "inference/samplers/user_code.hpp"
 #include "mixwell/density.hpp"
+#include "mixwell/points.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell {
@@ -24,7 +23,7 @@ double nearest_difference(Workspace& workspace, samplers::State& state, std::siz
   const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::abs(state.log_density);
   double nearest = std::numeric_limits<double>::quiet_NaN();
   for (const double step : {1e-3, 1e-5, 1e-7, 1e-9}) {
-    const double slope = run::central_difference(workspace, state.position, i, step);
+    const double slope = central_difference(workspace, state.position, i, step);
     if (step >= 1e-5 && std::abs(slope - claimed) <= rounding / step) nearest = claimed;
     if (std::isfinite(slope) && !(std::abs(slope - claimed) >= std::abs(nearest - claimed))) {
       nearest = slope;
@@ -42,8 +41,8 @@ std::string locate(const Target& target, Workspace& workspace, Values point, Rng
 
 }  // namespace
 
-double run::central_difference(Workspace& workspace, MutableValues point, std::size_t coordinate,
-                               double step) {
+double central_difference(Workspace& workspace, MutableValues point, std::size_t coordinate,
+                          double step) {
   const double centre = point[coordinate];
   point[coordinate] = centre + step;
   const double above = workspace.log_density(point);

@@ -1,14 +1,12 @@
-#include "inference/run/fit.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "inference/diagnostics/stored_draws.hpp"
-#include "inference/diagnostics/summary.hpp"
+#include "mixwell/sample.hpp"
 #include "mixwell/spelling.hpp"
+#include "mixwell/summaries.hpp"
 
 namespace mixwell {
 namespace {
@@ -27,7 +25,7 @@ std::string count_draws(const Fit& fit) {
   if (!lengths.empty() && std::ranges::min(lengths) == std::ranges::max(lengths)) {
     return fmt::format("{} of {} draws", of, lengths[0]);
   }
-  return fmt::format("{} draws in {}", run::total_draws(fit), of);
+  return fmt::format("{} draws in {}", total_draws(fit), of);
 }
 
 std::vector<Summary> summaries_of(const Fit& fit) {
@@ -36,12 +34,12 @@ std::vector<Summary> summaries_of(const Fit& fit) {
 
 }  // namespace
 
-std::size_t run::total_draws(const Fit& fit) {
+std::size_t total_draws(const Fit& fit) {
   const std::vector<std::size_t> lengths = chain_lengths(fit);
   return std::reduce(lengths.begin(), lengths.end());
 }
 
-std::string run::describe(const Fit& fit) {
+std::string describe(const Fit& fit) {
   // Files with no comments tell nothing of their run.
   if (fit.method.empty()) return count_draws(fit) + '\n';
   std::string text = fmt::format("{}: {}", fit.method, count_draws(fit));
@@ -62,7 +60,7 @@ std::string run::describe(const Fit& fit) {
   return text;
 }
 
-Verdict run::verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
+Verdict verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
   Verdict verdict = judge(fit.draws, summaries, fit.standards);
   if (fit.ending == Ending::gave_up) {
     verdict.problems.insert(
@@ -75,7 +73,7 @@ Verdict run::verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
     verdict.cautions.emplace_back(
         "The run has not finished: it was interrupted, or is still going.");
   }
-  if (diagnostics::is_approximate(fit.draws)) {
+  if (is_approximate(fit.draws)) {
     verdict.cautions.emplace_back(
         "The draws are from an approximation, and these checks cannot tell how good it is.");
   }
@@ -90,15 +88,15 @@ Verdict run::verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
 Summary Fit::summary(std::string_view column) const {
   const auto found = std::ranges::find(summaries, column, &Summary::name);
   if (found != summaries.end()) return *found;
-  return diagnostics::summarize_columns(draws, {draws.index_of(column)}, 1)[0];
+  return summarize_columns(draws, {draws.index_of(column)}, 1)[0];
 }
 
-Verdict Fit::verdict() const { return run::verdict_on(*this, summaries_of(*this)); }
+Verdict Fit::verdict() const { return verdict_on(*this, summaries_of(*this)); }
 
 std::string Fit::report(std::size_t max_rows) const {
   const std::vector<Summary> all = summaries_of(*this);
-  return fmt::format("{}\n{}\n{}", run::describe(*this), format_table(all, max_rows),
-                     format_verdict(run::verdict_on(*this, all)));
+  return fmt::format("{}\n{}\n{}", describe(*this), format_table(all, max_rows),
+                     format_verdict(verdict_on(*this, all)));
 }
 
 }  // namespace mixwell

@@ -310,3 +310,20 @@ void keep_summaries(const io::SpooledDraws& draws, std::size_t threads, Fit& fit
 }
 
 }  // namespace mixwell::run
+
+void mixwell::write_fit(const OutputFolder& folder, const Draws& draws, Fit status,
+                        const std::vector<std::string>& comments) {
+  folder.clear();
+  status.draws.labels = draws.labels;
+  status.chains.resize(draws.chains.size());
+  for (std::size_t chain = 0; chain < draws.chains.size(); ++chain) {
+    status.chains[chain].draws = draws.rows(chain);
+    StanCsvWriter file(io::chain_file(folder.path(), chain));
+    file.add_comments(comments);
+    file.add_names(draws.names);
+    file.add_comments(status.chains[chain].adaptation);
+    for (std::size_t row = 0; row < draws.rows(chain); ++row) file.add_row(draws.row(chain, row));
+    file.close();
+  }
+  run::write_status(folder.path(), status, {}, false);
+}

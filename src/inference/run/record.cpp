@@ -5,7 +5,6 @@
 #include "io/file.hpp"
 #include "io/json_fields.hpp"
 #include "io/output_folder.hpp"
-#include "io/stan_csv.hpp"
 #include "mixwell/runs.hpp"
 
 namespace mixwell::io {
@@ -263,19 +262,6 @@ bool read_status(const fs::path& folder, Fit& fit) {
   }
 }
 
-void write_fit(const io::OutputFolder& folder, const Draws& draws, Fit status,
-               const std::vector<std::string>& comments) {
-  folder.clear();
-  status.draws.labels = draws.labels;
-  status.chains.resize(draws.chains.size());
-  for (std::size_t chain = 0; chain < draws.chains.size(); ++chain) {
-    status.chains[chain].draws = draws.rows(chain);
-    io::write_stan_csv(io::chain_file(folder.path(), chain), draws, chain,
-                       {comments, status.chains[chain].adaptation});
-  }
-  write_status(folder.path(), status, {}, false);
-}
-
 bool has_finished(const fs::path& folder) {
   Fit status;
   return read_status(folder, status) && status.ending != Ending::interrupted;
@@ -290,6 +276,12 @@ bool holds_run(const std::filesystem::path& folder) {
 
 SampleOptions recorded_options(const std::filesystem::path& folder) {
   return run::read_record(folder).options;
+}
+
+bool has_recorded_moves(const SampleOptions& options) {
+  const run::Record record = run::read_record(options.output);
+  return record.blocks == options.blocks.size() &&
+         record.has_proposal == options.proposal.has_value();
 }
 
 std::string hash_of(const Data& data) {

@@ -52,9 +52,6 @@ void write_status(const std::filesystem::path& folder, const Fit& fit, Pauses pa
                   bool is_durable);
 // False if there is none yet, or it is damaged; the draws and the checkpoint do without it.
 bool read_status(const std::filesystem::path& folder, Fit& fit);
-// Draws that no run streams, with a status for what Stan CSV cannot hold. They replace any results.
-void write_fit(const io::OutputFolder& folder, const Draws& draws, Fit status,
-               const std::vector<std::string>& comments);
 bool has_finished(const std::filesystem::path& folder);
 
 }  // namespace mixwell::run

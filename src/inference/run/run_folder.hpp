@@ -47,7 +47,7 @@ class RunFolder {
   void set_earlier_aside();
   void put_back();
 
-  io::OutputFolder claim_;
+  OutputFolder claim_;
   bool is_resumed_;
   bool is_kept_;
   bool has_earlier_ = false;

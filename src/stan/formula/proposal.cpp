@@ -127,7 +127,7 @@ class ProgramWriter {
       const auto& columns = target_.column_names();
       lang::fail(expr.span,
                  fmt::format("'{}' is not a parameter of the target", lang::text_of(expr.span)),
-                 lang::suggest(name, {columns.begin(), columns.end()}));
+                 suggest(name, {columns.begin(), columns.end()}));
     }
     if (place.type.empty()) lang::fail(expr.span, "a proposal takes at most two indices");
     return place;

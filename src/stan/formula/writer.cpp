@@ -68,7 +68,7 @@ std::string Writer::name(const Expr& expr) {
   std::vector<std::string_view> known;
   for (const auto& binding : bindings_) known.emplace_back(binding.first);
   lang::fail(expr.span, fmt::format("'{}' is not a parameter of the target", expr.text),
-             lang::suggest(expr.text, known));
+             suggest(expr.text, known));
 }
 
 std::string Writer::infix(const Expr& expr) {

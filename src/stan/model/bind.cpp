@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/pages.hpp"
 #include "compiler/lang/diagnostics.hpp"
@@ -48,6 +49,9 @@ class Binder {
       add_shard(std::move(*own));
     } else {
       matches_ = matcher_.match(sheets_, data_);
+    }
+    for (const Match& match : matches_) {
+      for (const Column& column : match.columns) ++uses_[column.content];
     }
     require_arrays();
     for (const Sheet& sheet : sheets_) require_use(sheet);
@@ -92,7 +96,7 @@ class Binder {
     names.reserve(declarations_.size());
     for (const Declaration& declaration : declarations_) names.push_back(declaration.name());
     throw InputError(fmt::format("{}: the data block has no variable {}. {}", spell::option(option),
-                                 in_quotes(name), lang::suggest(name, names)));
+                                 in_quotes(name), suggest(name, names)));
   }
 
   void check_names() const {
@@ -162,14 +166,7 @@ class Binder {
   // As a label, 1.10 is not 1.1. A column that no variable takes may be the key to another table.
   [[nodiscard]] bool may_hold_labels(std::string_view column) const {
     if (has_several_sources_ && !matcher_.wants(column)) return true;
-    const auto may_label = [&](const Declaration& declaration) {
-      NameLists chosen;
-      if (const auto found = sources_.columns.find(declaration.name());
-          found != sources_.columns.end())
-        chosen.insert(*found);
-      return declaration.is_int() && Matcher({&declaration, 1}, chosen).wants(column);
-    };
-    return sources_.decimal_mark == ',' || std::ranges::any_of(declarations_, may_label);
+    return sources_.decimal_mark == ',' || matcher_.wants_as_int(column);
   }
 
   static bool holds_variables(std::string_view text) {
@@ -254,9 +251,7 @@ class Binder {
   }
 
   void discard_if_used_once(const Column& column) const {
-    std::ptrdiff_t uses = 0;
-    for (const Match& match : matches_) uses += std::ranges::count(match.columns, column);
-    if (uses > 1 || column.cells() != nullptr) return;
+    if (uses_.at(column.content) > 1 || column.cells() != nullptr) return;
     base::discard(std::as_bytes(std::span(std::get<std::vector<double>>(column.content->values))));
   }
 
@@ -292,11 +287,8 @@ class Binder {
     for (std::size_t i = 0; i < std::min<std::size_t>(2, sheet.columns.size()) && names.empty();
          ++i) {
       const Column column{&sheet, &sheet.columns[i]};
-      const auto takes_it = [&](const Match& match) {
-        return std::ranges::count(match.columns, column) > 0;
-      };
       if (sheet.rows() <= most_named_rows && starts_with_text(column) &&
-          std::ranges::none_of(matches_, takes_it))
+          !uses_.contains(column.content))
         names = row_names_in(column);
     }
     for (const Match& match : matches_) {
@@ -397,6 +389,7 @@ class Binder {
   OpenQuestions open_;
   std::vector<Sheet> sheets_;
   std::vector<Match> matches_;
+  std::map<const TableColumn*, std::size_t> uses_;
   std::vector<std::string> inferred_;
 };
 

@@ -10,9 +10,12 @@ namespace mixwell::model {
 // Throws InputError.
 lang::Program checked(const StanSource& source, const std::vector<std::string>& missing = {});
 
-// These take only what `compile` or `derive` made.
+// As mixwell::compile_consuming, for a program that was checked with the same missing variables.
+std::unique_ptr<StanModel> compile_consuming(lang::Program program, Data data,
+                                             const CompileOptions& options);
+
+// This takes only what `compile` or `derive` made.
 const lang::Program& program_of(const StanModel& model);
-std::vector<std::string> coordinate_names(const StanModel& model);
 
 struct Derivation {
   bool jacobian = true;

@@ -13,10 +13,10 @@
 #include "compiler/recentre/recentre.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/stan.hpp"
 #include "mixwell/target_parts.hpp"
 #include "stan/model/compiler.hpp"
-#include "stan/model/consume.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/model/factored.hpp"
 #include "stan/model/lazy.hpp"
@@ -267,19 +267,10 @@ lang::Program checked(const StanSource& source, const std::vector<std::string>& 
                              source.included, missing);
 }
 
-std::unique_ptr<StanModel> compile_consuming(const StanSource& source, Data data,
-                                             const CompileOptions& options) {
-  return compile_consuming(checked(source, options.missing), std::move(data), options);
-}
-
 std::unique_ptr<StanModel> compile_consuming(lang::Program program, Data data,
                                              const CompileOptions& options) {
   return std::make_unique<Model>(std::make_shared<Functions>(
       std::move(program), with_missing_located(std::move(data), options.missing), options, true));
-}
-
-std::vector<std::string> coordinate_names(const StanModel& model) {
-  return dynamic_cast<const Model&>(model).functions().program.coordinate_names();
 }
 
 const lang::Program& program_of(const StanModel& model) {
@@ -297,6 +288,16 @@ std::unique_ptr<StanModel> derive(const StanModel& model, lang::Program program,
 
 }  // namespace model
 
+std::unique_ptr<StanModel> compile_consuming(const StanSource& source, Data data,
+                                             const CompileOptions& options) {
+  return model::compile_consuming(model::checked(source, options.missing), std::move(data),
+                                  options);
+}
+
+std::vector<std::string> coordinate_names(const StanModel& model) {
+  return dynamic_cast<const model::Model&>(model).functions().program.coordinate_names();
+}
+
 StanSource StanSource::read(const std::filesystem::path& path) {
   return {path, base::read_file(path)};
 }
@@ -307,7 +308,7 @@ std::vector<std::string> check(const StanSource& source) { return model::checked
 
 std::unique_ptr<StanModel> compile(const StanSource& source, const Data& data,
                                    const CompileOptions& options) {
-  if (!options.missing.empty()) return model::compile_consuming(source, data, options);
+  if (!options.missing.empty()) return compile_consuming(source, data, options);
   return std::make_unique<model::Model>(
       std::make_shared<model::Functions>(model::checked(source), data, options));
 }

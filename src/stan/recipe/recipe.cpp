@@ -4,11 +4,10 @@
 
 #include "mixwell/error.hpp"
 #include "mixwell/formula.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/runs.hpp"
 #include "ranks/messages.hpp"
-#include "stan/model/consume.hpp"
 #include "stan/shards/loading.hpp"
-#include "stan/tables/typed_options.hpp"
 
 namespace mixwell {
 namespace {
@@ -42,14 +41,14 @@ std::unique_ptr<Target> compile_program(const SampleOptions& options, Data* kept
     throw InputError(options.output.string() +
                      ": this run's data were not in files; give the same data again");
   }
-  DataSources sources = tables::typed_sources(recipe.data_files, recipe.data_options);
+  DataSources sources = typed_sources(recipe.data_files, recipe.data_options);
   const CompileOptions settings{
       .seed = data_seed(options),
       .missing = {sources.may_be_missing.begin(), sources.may_be_missing.end()}};
   Data data = bind_data(source, std::move(sources));
   refuse_other_data(options, hash_of(data));
   if (kept != nullptr) return compile(source, *kept = std::move(data), settings);
-  return model::compile_consuming(source, std::move(data), settings);
+  return compile_consuming(source, std::move(data), settings);
 }
 
 std::unique_ptr<Target> compile_sharded(const SampleOptions& options) {

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "io/file.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
 #include "stan/tables/cells.hpp"
+#include "stan/tables/sheet.hpp"
 
 namespace mixwell::shards {
 namespace {
@@ -62,7 +62,7 @@ void refuse_totals(std::span<const Contents> shards) {
     if (!array.last) continue;
     double sum = 0;
     for (const Contents& shard : shards) sum += shard.arrays.at(name).sum.value_or(0);
-    if (!std::isnormal(sum) || std::abs(sum - 2 * *array.last) > 1e-9 * std::abs(sum)) return;
+    if (!tables::is_total_of(*array.last, sum - *array.last)) return;
     summed = name;
   }
   if (summed.empty()) return;

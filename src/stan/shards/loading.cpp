@@ -7,13 +7,12 @@
 #include "compiler/lang/diagnostics.hpp"
 #include "io/file.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/spelling.hpp"
 #include "ranks/sharded_target.hpp"
-#include "stan/model/consume.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/shards/agreement.hpp"
 #include "stan/shards/separable.hpp"
-#include "stan/tables/typed_options.hpp"
 
 namespace mixwell::shards {
 namespace {
@@ -89,7 +88,7 @@ void refuse_repeats(const std::vector<std::string>& files) {
 }
 
 ShardedData data_of(const Recipe& recipe) {
-  ShardedData data{tables::typed_sources(recipe.data_files, recipe.data_options)};
+  ShardedData data{typed_sources(recipe.data_files, recipe.data_options)};
   if (!recipe.shard_files.empty()) {
     if (recipe.shards > 0)
       throw InputError(

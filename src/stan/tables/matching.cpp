@@ -123,21 +123,25 @@ void require_same_order(std::span<const Match> matches) {
 
 Matcher::Matcher(std::span<const Declaration> declarations, const NameLists& chosen)
     : declarations_(declarations), chosen_(chosen) {
-  for (const Declaration& declaration : declarations) {
-    (declaration.axes.size() == 2 ? matrices_ : names_).insert(folded(declaration.name()));
-  }
-  for (const auto& [variable, items] : chosen) {
-    for (const std::string_view item : items) {
+  const auto add = [&](const Declaration& declaration, Names& names) {
+    (declaration.axes.size() == 2 ? names.matrices : names.plain)
+        .insert(folded(declaration.name()));
+    if (!chosen.contains(declaration.name())) return;
+    for (const std::string_view item : chosen.at(declaration.name())) {
       const auto [first, last] = ends_of(item.substr(item.find(':') + 1));
-      names_.insert({folded(item), folded(first), folded(last)});
+      names.plain.insert({folded(item), folded(first), folded(last)});
     }
+  };
+  for (const Declaration& declaration : declarations) {
+    add(declaration, all_);
+    if (declaration.is_int()) add(declaration, of_ints_);
   }
 }
 
-bool Matcher::wants(std::string_view column) const {
+bool Matcher::Names::has(std::string_view column) const {
   const std::optional<Numbered> part = split_number(column);
-  return names_.contains(folded(column)) || matrices_.contains(folded(column)) ||
-         (part && matrices_.contains(part->stem));
+  return plain.contains(folded(column)) || matrices.contains(folded(column)) ||
+         (part && matrices.contains(part->stem));
 }
 
 bool Matcher::belongs_to_an_array(std::string_view column) const {
@@ -147,19 +151,20 @@ bool Matcher::belongs_to_an_array(std::string_view column) const {
 }
 
 // None or one.
-std::vector<Column> Matcher::named(const Sheet& sheet, std::string_view name,
+std::vector<Column> Matcher::named(std::span<const Column> columns, std::string_view name,
                                    bool is_chosen) const {
   std::vector<Column> found;
-  for (const Column& column : columns_of(sheet)) {
+  for (const Column& column : columns) {
     if (column.content->name == name) found.push_back(column);
   }
   const bool is_exact = !found.empty();
-  for (const Column& column : columns_of(sheet)) {
+  for (const Column& column : columns) {
     const std::string& header = column.content->name;
     if (!is_exact && folded(header) == folded(name) && (is_chosen || !belongs_to_an_array(header)))
       found.push_back(column);
   }
   if (found.size() > 1) {
+    const Sheet& sheet = *found[0].sheet;
     const auto position = [&](const Column& column) {
       return column.content - sheet.columns.data() + 1;
     };
@@ -195,13 +200,17 @@ std::vector<Column> Matcher::numbered(const Sheet& sheet, const std::string& ste
 // None, unless the sheet has them all.
 std::vector<Column> Matcher::listed(const Sheet& sheet,
                                     const std::vector<std::string>& items) const {
+  std::map<std::string, std::vector<Column>> alike;
+  for (const Column& column : columns_of(sheet))
+    alike[folded(column.content->name)].push_back(column);
+  const auto find = [&](std::string_view name) { return named(alike[folded(name)], name, true); };
   std::vector<Column> found;
   for (const std::string& written : items) {
     const std::string_view item = within(sheet, written);
-    const bool is_one = !named(sheet, item, true).empty();
+    const bool is_one = !find(item).empty();
     const auto [first_name, last_name] = is_one ? std::pair(item, item) : ends_of(item);
-    const std::vector<Column> first = named(sheet, first_name, true);
-    const std::vector<Column> last = named(sheet, last_name, true);
+    const std::vector<Column> first = find(first_name);
+    const std::vector<Column> last = find(last_name);
     if (first.empty() || last.empty() || last[0].content < first[0].content) return {};
     for (const TableColumn* column = first[0].content; column <= last[0].content; ++column)
       found.push_back({&sheet, column});
@@ -215,8 +224,8 @@ std::vector<Match> Matcher::candidates(const Declaration& declaration,
   const auto chosen = chosen_.find(name);
   std::vector<Match> ways;
   for (const Sheet& sheet : sheets) {
-    std::vector<Column> columns =
-        chosen != chosen_.end() ? listed(sheet, chosen->second) : named(sheet, name, false);
+    std::vector<Column> columns = chosen != chosen_.end() ? listed(sheet, chosen->second)
+                                                          : named(columns_of(sheet), name, false);
     if (chosen == chosen_.end() && declaration.axes.size() == 2) {
       const std::vector<Column> parts = numbered(sheet, name);
       if (!parts.empty() && !columns.empty()) {

@@ -23,14 +23,21 @@ class Matcher {
  public:
   Matcher(std::span<const Declaration> declarations, const NameLists& chosen);
 
-  // Whether a column of this name could go to some variable.
-  [[nodiscard]] bool wants(std::string_view column) const;
+  // Whether a column of this name could go to some variable, or to some int variable.
+  [[nodiscard]] bool wants(std::string_view column) const { return all_.has(column); }
+  [[nodiscard]] bool wants_as_int(std::string_view column) const { return of_ints_.has(column); }
 
   // For the variables that have columns. Throws InputError where there is more than one way.
   [[nodiscard]] std::vector<Match> match(std::span<const Sheet> sheets, const Data& given) const;
 
  private:
-  [[nodiscard]] std::vector<Column> named(const Sheet& sheet, std::string_view name,
+  struct Names {
+    NameSet plain, matrices;  // folded
+
+    [[nodiscard]] bool has(std::string_view column) const;
+  };
+
+  [[nodiscard]] std::vector<Column> named(std::span<const Column> columns, std::string_view name,
                                           bool is_chosen) const;
   [[nodiscard]] std::vector<Column> numbered(const Sheet& sheet, const std::string& stem) const;
   [[nodiscard]] std::vector<Column> listed(const Sheet& sheet,
@@ -41,7 +48,7 @@ class Matcher {
 
   std::span<const Declaration> declarations_;
   const NameLists& chosen_;
-  NameSet names_, matrices_;  // folded
+  Names all_, of_ints_;
 };
 
 // The sheet whose rows are the positions of an axis; null if there is none.

@@ -76,7 +76,7 @@ bool ends_with_its_sum(const Column& column, char decimal_mark) {
     is_signed |= term < 0;
     if (!is_signed && row > 100 && sum > 2 * std::abs(last->value)) return false;
   }
-  return terms >= least_terms && std::abs(sum - last->value) <= 1e-9 * std::abs(last->value);
+  return terms >= least_terms && is_total_of(last->value, sum);
 }
 
 }  // namespace
@@ -143,6 +143,10 @@ void refuse_named_totals(const Sheet& sheet) {
                                    in_quotes(cells[row])));
     }
   }
+}
+
+bool is_total_of(double last, double sum) {
+  return std::isnormal(last) && std::abs(sum - last) <= 1e-9 * std::abs(last);
 }
 
 void refuse_totals(const Sheet& sheet) {

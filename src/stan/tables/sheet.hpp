@@ -69,4 +69,7 @@ Sheet parse_sheet(const io::LargeText& text, const std::string& origin, const Na
 void refuse_named_totals(const Sheet& sheet);
 void refuse_totals(const Sheet& sheet);
 
+// Whether a last entry looks like the total of the entries above it, which have this sum.
+bool is_total_of(double last, double sum);
+
 }  // namespace mixwell::tables

@@ -1,36 +1,36 @@
-#include "stan/tables/typed_options.hpp"
-
 #include <fmt/format.h>
 
-#include "base/text.hpp"
-#include "io/json_output.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/json.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/spelling.hpp"
+#include "mixwell/text.hpp"
 #include "stan/tables/cells.hpp"
 #include "stan/tables/records.hpp"
 
-namespace mixwell::tables {
+namespace mixwell {
 namespace {
 
 using Texts = std::vector<std::string>;
 
 // "a,b" or, with a comma in an item, "a,\"b, c\"".
 Texts items_of(std::string_view option, std::string_view list) {
-  Records records(list, ',');
+  tables::Records records(list, ',');
   records.advance();
   if (records.is_malformed())
     throw InputError(
         fmt::format("{}: a quotation mark is out of place in {}", spell::option(option), list));
   Texts items;
-  for (std::size_t i = 0; i < records.width(); ++i) items.push_back(tidied(records.cells()[i]));
+  for (std::size_t i = 0; i < records.width(); ++i)
+    items.push_back(tables::tidied(records.cells()[i]));
   return items;
 }
 
 // Of "NAME=VALUE".
 std::pair<std::string, std::string> sides_of(std::string_view text) {
   const std::size_t sign = std::min(text.find('='), text.size());
-  return {std::string(base::trim(text.substr(0, sign))),
-          std::string(base::trim(text.substr(std::min(sign + 1, text.size()))))};
+  return {std::string(trim(text.substr(0, sign))),
+          std::string(trim(text.substr(std::min(sign + 1, text.size()))))};
 }
 
 NameLists lists_of(std::string_view option, const Texts& texts) {
@@ -49,7 +49,7 @@ Data values_of(const Texts& texts, const NameSet& may_be_missing) {
   for (const std::string& text : texts) {
     const auto [name, value] = sides_of(text);
     const std::string& member =
-        members.emplace_back(fmt::format("{}: {}", io::json_string(name), value));
+        members.emplace_back(fmt::format("{}: {}", json_string(name), value));
     try {
       if (parse_json_data('{' + member + '}', origin, may_be_missing).empty()) throw InputError("");
     } catch (const InputError&) {
@@ -81,4 +81,4 @@ DataSources typed_sources(const Texts& files, std::map<std::string, Texts> optio
   return sources;
 }
 
-}  // namespace mixwell::tables
+}  // namespace mixwell

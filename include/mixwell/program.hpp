@@ -1,0 +1,53 @@
+#pragma once
+
+// What a front end needs of a Stan program: its variables, and data from a command line. This needs
+// mixwell::stan, and each function throws InputError for a mistake in the program or the data.
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mixwell/table.hpp"
+
+namespace mixwell {
+
+struct DeclaredVariable {
+  // Empty for a part of a tuple.
+  std::string name;
+  // "int", "real" or "complex", unless it has parts.
+  std::string_view scalar;
+  // Those of its arrays, and of its vector or matrix.
+  std::size_t dimensions = 0;
+  std::vector<DeclaredVariable> parts{};
+};
+
+// The variables of each block, in order.
+struct Outline {
+  std::vector<DeclaredVariable> data, parameters, transformed_parameters, generated_quantities;
+  std::vector<std::string> warnings;
+  // The text of each included file, by its path.
+  std::map<std::string, std::string> included;
+};
+
+Outline outline_of(const StanSource& source);
+Outline outline_of(const StanModel& model);
+
+// mixwell accepts `profile` blocks, but does not time them.
+bool has_profile_blocks(const StanSource& source);
+
+// One for each unconstrained coordinate, as CmdStan names them.
+std::vector<std::string> coordinate_names(const StanModel& model);
+
+// From data files and the options that come with them, as they were typed and by their names
+// without dashes: {"set", {"K=3"}}. A Recipe holds them in this form.
+DataSources typed_sources(const std::vector<std::string>& files,
+                          std::map<std::string, std::vector<std::string>> options);
+
+// As `compile`, but it gives back the memory of the data as it reads them.
+std::unique_ptr<StanModel> compile_consuming(const StanSource& source, Data data,
+                                             const CompileOptions& options = {});
+
+}  // namespace mixwell
