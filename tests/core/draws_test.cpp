@@ -205,7 +205,7 @@ TEST(OutputFolder, NeverLosesEarlierDraws) {
   options.chains = 2;
   const Fit second = sample(gamma_normal(), options);
   EXPECT_EQ(read_draws({options.output}).chains, second.draws.chains);
-  const io::OutputFolder held(options.output, true);
+  const OutputFolder held(options.output, true);
   EXPECT_TRUE(mentions(message_of([&] { sample(gamma_normal(), options); }), "another run"));
 }
 

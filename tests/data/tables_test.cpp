@@ -413,6 +413,19 @@ TEST_F(Tables, TakesTablesInMemory) {
   EXPECT_TRUE(mentions(refusal({{{"x", Numbers{1}}, {"y", Numbers{1, 2}}}}), "it has 2 rows"));
 }
 
+TEST_F(Tables, TakesAVeryWideTableByNumberOrByList) {
+  constexpr std::size_t width = 20'000;
+  Texts names;
+  Numbers row;
+  while (row.size() < width) names.push_back(fmt::format("x{}", row.emplace_back(row.size() + 1)));
+  const Texts files{fmt::format("{}\n{}\n", fmt::join(names, ","), fmt::join(row, ","))};
+  const char* program = "data { int N; int K; matrix[N, K] x; }";
+  EXPECT_TRUE(bind(program, files)["x"].values == row);
+  std::ranges::reverse(names);
+  std::ranges::reverse(row);
+  EXPECT_TRUE(bind(program, files, {.columns = {{"x", names}}})["x"].values == row);
+}
+
 TEST_F(Tables, NamesRowsByALeadingColumn) {
   const char* program = "data { int J; vector[J] y; } parameters { matrix[2, J] theta; }";
   const Labels labels =

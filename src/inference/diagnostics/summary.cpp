@@ -69,9 +69,10 @@ std::vector<Summary> summarize_columns(const Draws& draws, const std::vector<std
       }
     }
   };
-  std::vector<Summary> summaries = summarize_gathered(lengths, columns, gather, threads);
+  std::vector<Summary> summaries =
+      diagnostics::summarize_gathered(lengths, columns, gather, threads);
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    name_summary(summaries[i], draws.names[columns[i]], draws.labels);
+    diagnostics::name_summary(summaries[i], draws.names[columns[i]], draws.labels);
   }
   return summaries;
 }
