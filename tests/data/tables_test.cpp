@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "core/support.hpp"
+#include "mixwell/program.hpp"
 #include "mixwell/table.hpp"
-#include "stan/model/consume.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -394,7 +394,7 @@ TEST_F(Tables, ReadsLargeJsonWhichACompilerMayThenConsume) {
       model { target += a * (sum(X[, 1]) - 3 * sum(X[, 2])); })"};
   std::string text = "\xEF\xBB\xBF{\"X\": [[0, 0]";
   for (int row = 1; row < 600'000; ++row) text += fmt::format(", [{}, {}]", 3 * row + 1, row);
-  const auto model = model::compile_consuming(
+  const auto model = compile_consuming(
       source, bind_data(source, {.files = {scratch.write("d.json", text + "]}")}}), {});
   EXPECT_EQ(model->workspace()->log_density(Numbers{1}), 599'999);
   EXPECT_TRUE(mentions(message_of([&] { read_data(scratch.write("d.json", text + ", [1]]}")); }),
@@ -411,6 +411,19 @@ TEST_F(Tables, TakesTablesInMemory) {
   EXPECT_TRUE(
       mentions(refusal({{{"x", Numbers{1, NAN}}, {"y", Numbers{1, 2}}}}), "row 2, column 'x'"));
   EXPECT_TRUE(mentions(refusal({{{"x", Numbers{1}}, {"y", Numbers{1, 2}}}}), "it has 2 rows"));
+}
+
+TEST_F(Tables, TakesAVeryWideTableByNumberOrByList) {
+  constexpr std::size_t width = 20'000;
+  Texts names;
+  Numbers row;
+  while (row.size() < width) names.push_back(fmt::format("x{}", row.emplace_back(row.size() + 1)));
+  const Texts files{fmt::format("{}\n{}\n", fmt::join(names, ","), fmt::join(row, ","))};
+  const char* program = "data { int N; int K; matrix[N, K] x; }";
+  EXPECT_TRUE(bind(program, files)["x"].values == row);
+  std::ranges::reverse(names);
+  std::ranges::reverse(row);
+  EXPECT_TRUE(bind(program, files, {.columns = {{"x", names}}})["x"].values == row);
 }
 
 TEST_F(Tables, NamesRowsByALeadingColumn) {
