@@ -49,7 +49,8 @@ mixwell_folder(stan/formula IN mixwell_stan COLD INCLUDES base numerics samplers
 mixwell_folder(stan/workflow IN mixwell_stan COLD
                INCLUDES base numerics io diagnostics samplers lang model)
 mixwell_folder(stan/shards IN mixwell_stan COLD INCLUDES base io ranks lang tables model)
-mixwell_folder(stan/recipe IN mixwell_stan COLD INCLUDES base io ranks lang tables model shards)
+mixwell_folder(stan/recipe IN mixwell_stan COLD
+               INCLUDES base numerics io ranks diagnostics samplers run lang tables model shards)
 
 mixwell_embed(mixwell_lang base/embedded_files.hpp base::prelude_files compiler/prelude/*.stan)
 target_include_directories(mixwell_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

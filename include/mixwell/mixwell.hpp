@@ -13,6 +13,7 @@
 #include "mixwell/json.hpp"
 #include "mixwell/kernels.hpp"
 #include "mixwell/optimize.hpp"
+#include "mixwell/options.hpp"
 #include "mixwell/output.hpp"
 #include "mixwell/points.hpp"
 #include "mixwell/report.hpp"

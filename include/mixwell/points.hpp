@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "mixwell/draws.hpp"
@@ -17,6 +18,10 @@ using Point = std::vector<double>;
 Point point_of(const Target& target, const Data& values);
 // One for each draw, chain after chain.
 std::vector<Point> points_of(const Target& target, const Draws& draws);
+
+// The parameter columns that the names stand for; "beta" also stands for every "beta.N". Throws
+// InputError for a name that is no parameter.
+std::vector<std::size_t> columns_named(const Target& target, const std::vector<std::string>& names);
 
 // Reads {"points": [{"unconstrained": [...]}, ...]}, ignoring other keys. Throws InputError.
 std::vector<Point> read_points(const std::filesystem::path& path);

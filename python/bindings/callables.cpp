@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "bindings.hpp"
-#include "inference/samplers/declared.hpp"
 #include "mixwell/density.hpp"
 #include "mixwell/formula.hpp"
+#include "mixwell/points.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {
@@ -178,7 +178,7 @@ class Drawer {
   Drawer(const Fields& fields, const char* role, const Target& target)
       : draw_(fields, "draw", role), generator_(fields.find("generator")) {
     for (const std::string& name : fields.get<std::vector<std::string>>("variables")) {
-      const std::vector<std::size_t> some = samplers::columns_named(target, {name});
+      const std::vector<std::size_t> some = columns_named(target, {name});
       columns_.insert(columns_.end(), some.begin(), some.end());
     }
     drawn_.resize(columns_.size());

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "bindings.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/options.hpp"
 #include "mixwell/output.hpp"
 #include "mixwell/report.hpp"
 #include "mixwell/runs.hpp"
@@ -17,10 +19,7 @@ namespace mixwell::python {
 namespace {
 
 // The words for each enumeration, in its order.
-constexpr std::array metrics{"automatic", "diagonal", "dense"};
-constexpr std::array adaptable{"everything", "step_size", "nothing"};
 constexpr std::array keepable{"draws", "summaries"};
-constexpr std::array formats{"csv", "zarr"};
 constexpr std::array endings{"converged", "counted", "gave_up", "interrupted"};
 
 template <class Enum>
@@ -53,28 +52,35 @@ std::vector<Adaptation> adaptation_from(nb::handle given) {
   return all;
 }
 
+// Puts a keyword's value into a field of any type.
+struct Reader {
+  nb::handle given;
+  std::string_view name;
+
+  void operator()(auto& field) const { read(given, name, field); }
+  // A lone number is for every parameter.
+  void operator()(std::map<std::string, double>& limits) const {
+    nb::hasattr(given, "items") ? read(given, name, limits) : read(given, name, limits[""]);
+  }
+  void operator()(std::vector<Data>& starts) const {
+    for (const nb::handle start : given) starts.push_back(start_from(start));
+  }
+  void operator()(std::vector<Adaptation>& all) const { all = adaptation_from(given); }
+};
+
 // Changes the options that are given.
 void read_options(const Fields& fields, const Target& target, SampleOptions& options) {
-  if (fields.find("method")) options.method = method_named(fields.get<std::string>("method"));
-  fields("chains", options.chains)("threads", options.threads)("seed", options.seed);
-  fields("warmup", options.warmup)("draws", options.draws)("thin", options.thin);
-  fields("min_ess", options.min_ess)("max_mcse", options.max_mcse)("max_draws", options.max_draws);
-  fields("target_accept", options.target_accept)("max_depth", options.max_depth);
-  fields("path_length", options.path_length)("envelope", options.envelope);
-  fields("population", options.population)("sum_out", options.sum_out)("recentre",
-                                                                       options.recentres);
-  fields("checkpoint_seconds", options.checkpoint_seconds);
-  fields("save", options.save)("save_warmup", options.save_warmup)("name", options.name);
-  fields("output", options.output)("overwrite", options.overwrite);
-  fields("init_radius", options.init_radius)("on_caller", options.runs_on_caller);
-  choose(fields, "metric", metrics, options.metric);
-  choose(fields, "adapts", adaptable, options.adapts);
-  choose(fields, "keep", keepable, options.keep);
-  choose(fields, "format", formats, options.format);
-  for (const nb::handle start : fields.items("init")) options.init.push_back(start_from(start));
-  if (const nb::handle given = fields.find("adaptation")) {
-    options.adaptation = adaptation_from(given);
+  NameSet given;
+  for (const SampleOption& option : sample_options()) {
+    if (fields.find(option.name.c_str())) given.insert(option.name);
   }
+  make_way_for(given, options);
+  for (const SampleOption& option : sample_options()) {
+    if (const nb::handle value = fields.find(option.name.c_str()))
+      option.visit(options, Reader{value, option.name});
+  }
+  fields("on_caller", options.runs_on_caller);
+  choose(fields, "keep", keepable, options.keep);
   if (const nb::handle proposal = fields.find("proposal")) {
     options.proposal = proposal_from(proposal, target);
     if (nb::isinstance<nb::str>(proposal)) fields("proposal", options.recipe.proposal);
@@ -82,6 +88,23 @@ void read_options(const Fields& fields, const Target& target, SampleOptions& opt
   for (const nb::handle block : fields.items("blocks")) {
     options.blocks.push_back(block_from(block, target));
   }
+}
+
+// For each keyword: its help, whether it is part of a goal, and its default if that is a number.
+nb::dict describe_options() {
+  const SampleOptions defaults;
+  nb::dict all;
+  for (const SampleOption& option : sample_options()) {
+    if (option.help.empty()) continue;
+    Record record;
+    record.add("help", option.description())
+        .add("is_goal", option.role == SampleOption::Role::goal);
+    option.visit(defaults, [&]<class T>(const T& value) {
+      if constexpr (std::is_arithmetic_v<T>) record.add("default", value);
+    });
+    all[option.name.c_str()] = record.dict;
+  }
+  return all;
 }
 
 nb::dict record_of(const std::vector<Summary>& summaries) {
@@ -253,7 +276,7 @@ void save_draws(nb::handle record, const nb::dict& given) {
   run_released([&] { write_fit({folder, overwrite}, draws, fit, comments); });
 }
 
-nb::list adaptation_of(nb::handle record) {
+nb::list adaptations_in(nb::handle record) {
   nb::list all;
   for (const auto& lines :
        Fields(record).get<std::vector<std::vector<std::string>>>("adaptation")) {
@@ -291,6 +314,12 @@ nb::object make_report(nb::handle record, const Handle* handle, const nb::dict& 
   return to_python(page);
 }
 
+nb::object data_seed_in(nb::handle settings) {
+  Draws draws;
+  read(settings, "settings", draws.settings);
+  return to_python(data_seed_of(draws));
+}
+
 nb::object shown_names(nb::handle columns, nb::handle given_labels) {
   std::vector<std::string> names;
   Labels labels;
@@ -324,14 +353,16 @@ Data start_from(nb::handle given) {
 }
 
 void bind_sampling(nb::module_& module) {
+  module.def("sample_options", describe_options);
   module.def("sample", run_sample);
   module.def("resume", run_resume);
   module.def("read", read_run);
   module.def("read_draws", read_only_draws);
   module.def("summarize", summarize_draws);
   module.def("save", save_draws);
-  module.def("adaptation", adaptation_of);
+  module.def("adaptation", adaptations_in);
   module.def("report", make_report, nb::arg(), nb::arg().none(), nb::arg());
+  module.def("data_seed", data_seed_in);
   module.def("shown_names", shown_names);
   module.def("group_columns", groups_in);
 }

@@ -14,7 +14,6 @@
 #include "mixwell/runs.hpp"
 #include "mixwell/table.hpp"
 #include "mixwell/target_parts.hpp"
-#include "stan/shards/loading.hpp"
 #include "watch.hpp"
 
 namespace mixwell::python {
@@ -115,14 +114,14 @@ nb::dict read_recipe(const nb::dict& given) {
       .add("code", recipe.program)
       .add("included", recipe.included)
       .add("include_paths", recipe.include_paths)
-      .add("seed", recipe.data_seed ? recipe.data_seed : options.seed)
+      .add("seed", data_seed_of(options))
       .add("is_formula", !(recipe.density + recipe.log_density).empty())
       .dict;
 }
 nb::tuple compile_recorded(const nb::dict& given) {
   const Fields fields(given);
   SampleOptions options = recorded_options(fields.get<std::filesystem::path>("folder"));
-  if (shards::has_shards(options.recipe))
+  if (has_shards(options.recipe))
     throw InputError("this run's data are in shards, which only the command line and C++ can use");
   Handle handle(nullptr);
   Watch(fields).run([&] { handle.target = compile_recipe(options, &handle.data); });
@@ -130,7 +129,7 @@ nb::tuple compile_recorded(const nb::dict& given) {
   handle.recipe.proposal.clear();
   const NameSet missing = typed_sources({}, handle.recipe.data_options).may_be_missing;
   handle.missing.assign(missing.begin(), missing.end());
-  if (handle.is_model() && !handle.recipe.data_seed) handle.recipe.data_seed = options.seed;
+  if (handle.is_model()) handle.recipe.data_seed = data_seed_of(options);
   return described(std::move(handle), {});
 }
 

@@ -232,9 +232,8 @@ class Draws(Result):
         """The seed of the transformed data that the draws were fitted to, if that is known."""
         if isinstance(self.target, Model):
             return self.target.seed
-        settings = self._record["settings"]
-        seed = self._record.get("data_seed", settings.get("data_seed", settings.get("seed")))
-        return None if seed is None else int(seed)
+        seed: int | None = self._record.get("data_seed")
+        return _core.data_seed(self._record["settings"]) if seed is None else seed
 
     def _remade(self) -> Target:
         if self.target is None and "folder" not in self._record:

@@ -9,33 +9,20 @@ from ._data import as_reals, data_options, is_path, listed
 from ._draws import Draws
 from ._errors import InputError, RunError, warn
 from ._fit import Fit
+from ._keywords import RESUME_OPTIONS, SAMPLE_OPTIONS, parameters_of, refuse_unknown, split, taking
 from ._progress import progress_display
 from ._targets import Model, random_seed, recorded_target, target_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Iterable
     from typing import Any, Literal
-
-    from typing_extensions import Unpack
 
     from ._callables import Block, Proposal
     from ._targets import Target
-    from ._types import Data, Definition, Init, Names, Path, Record, TargetLike
+    from ._types import Data, Path, Record, TargetLike
 
     Begin = Callable[[_core.Handle, Record], Any]
-    Method = Literal[
-        "nuts",
-        "hmc",
-        "metropolis",
-        "hastings",
-        "gibbs",
-        "rejection",
-        "inverse-cdf",
-        "ensemble",
-        "tempering",
-        "smc",
-    ]
 
 ADAPTATION_KEYS = {"step_size", "inverse_metric", "details"}
 
@@ -82,13 +69,10 @@ def prepared(options: Record, target: Target) -> Record:
         options["blocks"] = [block._record(target) for block in blocks]
         if isinstance(proposal, Proposal):
             options["proposal"] = proposal._record(target)
-    if options["max_mcse"] is not None and not hasattr(options["max_mcse"], "items"):
-        options["max_mcse"] = {"": options["max_mcse"]}
     return target._placed(options, calls_python)
 
 
-def run(begin: Begin, target: Target, options: Record) -> Fit:
-    communicator = options.pop("communicator")
+def run(begin: Begin, target: Target, options: Record, communicator: Any) -> Fit:
     options = prepared(options, target)
     if communicator is not None:
         return run_on_ranks(begin, target, options, communicator)
@@ -124,7 +108,7 @@ def fit_from(record: Record, target: Target, options: Record) -> Fit:
         record["description"] = "\n".join([*target.notes, record["description"]])
         record["data_seed"] = target.seed
     record["keep"] = options["keep"]
-    if options["output"] is not None:
+    if options.get("output") is not None:
         record["folder"] = os.path.abspath(options["output"])
     fit = Fit(record, target, options)
     if fit.problems or fit.ending == "interrupted":
@@ -132,49 +116,21 @@ def fit_from(record: Record, target: Target, options: Record) -> Fit:
     return fit
 
 
+@taking(SAMPLE_OPTIONS, has_defaults=True)
 def sample(
     target: TargetLike | None = None,
     data: Data | None = None,
     *,
-    method: Method | None = None,
-    chains: int = 4,
-    threads: int | None = None,
-    seed: int | None = None,
-    warmup: int | None = None,
-    draws: int | None = None,
-    min_ess: float | None = None,
-    max_mcse: float | Mapping[str, float] | None = None,
-    max_draws: int | None = None,
-    thin: int | None = None,
-    init: Init | Sequence[Init] | None = None,
-    init_radius: float | None = None,
-    target_accept: float | None = None,
-    max_depth: int | None = None,
-    metric: Literal["diagonal", "dense"] | None = None,
-    path_length: float | None = None,
-    adaptation: Fit | Path | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None,
-    adapts: Literal["everything", "step_size", "nothing"] | None = None,
     proposal: Proposal | str | None = None,
-    envelope: float | None = None,
     blocks: Iterable[Block] = (),
-    population: int | None = None,
-    sum_out: bool = True,
-    recentre: bool = True,
-    save: Names = (),
-    save_warmup: bool = False,
     keep: Literal["draws", "summaries"] = "draws",
-    output: Path | None = None,
-    format: Literal["csv", "zarr"] = "csv",
-    overwrite: bool = False,
-    checkpoint_seconds: float | None = None,
     quiet: bool = False,
     communicator: Any = None,
-    **definition: Unpack[Definition],
+    **keywords: Any,
 ) -> Fit:
     """Draws from a target until the draws can be trusted, and warns if they cannot.
 
-    Ctrl-C ends the run and returns the draws so far. The options are those of `mixwell sample`;
-    these differ:
+    Ctrl-C ends the run and returns the draws so far. None leaves an option at its default.
 
     Args:
         target: A Target, a Stan program (its path or its text), or a log density function. For a
@@ -183,42 +139,42 @@ def sample(
         threads: By default all cores, or one if the run calls Python.
         init: A dict, a JSON file or a row of parameters; or one of these for each chain.
         adaptation: An earlier run, or a dict of "step_size" and "inverse_metric".
-        adapts: What warm-up may change. With `adaptation`, by default only the step size.
         keep: "summaries" holds no draws in memory.
-        output: A folder for the draws and checkpoints. Without it, nothing is written.
+        output: Without it, nothing is written.
         quiet: No progress.
         communicator: One of mpi4py, over whose ranks to spread the run. All make the same call.
         definition: Further arguments of Model, Formula or Density.
     """
-    if seed is None:
-        seed = random_seed() if communicator is None else communicator.bcast(random_seed())
-    options = dict(locals())
-    del options["target"], options["data"], options["definition"]
-    made = target_from(target, data, definition, seed, init)
+    options, definition = split(keywords, SAMPLE_OPTIONS)
+    options |= {"proposal": proposal, "blocks": blocks, "keep": keep, "quiet": quiet}
+    if options.get("seed") is None:
+        options["seed"] = (
+            random_seed() if communicator is None else communicator.bcast(random_seed())
+        )
+    init = options.get("init")
+    others = [*SAMPLE_OPTIONS, *parameters_of(sample)]
+    made = target_from(target, data, definition, options["seed"], init, others)
     options["name"] = made.name
     if init is not None:
+        chains = options.get("chains") or SAMPLE_OPTIONS["chains"]["default"]
         options["init"] = starts_of(init, made, chains)
-    if adaptation is not None:
-        options |= {"adaptation": adaptation_of(adaptation), "adapts": adapts or "step_size"}
-    return run(_core.sample, made, options)
+    if options.get("adaptation") is not None:
+        options["adaptation"] = adaptation_of(options["adaptation"])
+    return run(_core.sample, made, options, communicator)
 
 
+@taking(RESUME_OPTIONS, has_defaults=False)
 def resume(
     folder: Path,
     target: TargetLike | None = None,
     data: Data | None = None,
     *,
-    draws: int | None = None,
-    min_ess: float | None = None,
-    max_mcse: float | Mapping[str, float] | None = None,
-    max_draws: int | None = None,
     proposal: Proposal | str | None = None,
     blocks: Iterable[Block] = (),
-    threads: int | None = None,
     keep: Literal["draws", "summaries"] = "draws",
     quiet: bool = False,
     communicator: Any = None,
-    **definition: Unpack[Definition],
+    **keywords: Any,
 ) -> Fit:
     """Goes on with the run in a folder, to the very draws that it would have made unbroken.
 
@@ -226,17 +182,24 @@ def resume(
     cannot record must be given again: data that were in memory, a target made of functions, and
     a Proposal or Blocks.
     """
-    options = dict(locals())
-    options["output"] = options.pop("folder")
-    del options["target"], options["data"], options["definition"]
+    options, definition = split(keywords, RESUME_OPTIONS)
+    options |= {
+        "proposal": proposal,
+        "blocks": blocks,
+        "keep": keep,
+        "quiet": quiet,
+        "output": folder,
+    }
     if target is None and data is None and not definition:
-        return run(_core.resume, recorded_target(folder), options)
+        return run(_core.resume, recorded_target(folder), options, communicator)
+    others = [*RESUME_OPTIONS, *parameters_of(resume)]
     recipe = _core.read_recipe({"folder": folder})
     if target is None and recipe["code"]:
-        made: Target = Model._made(*_core.compile(recipe | data_options(data, **definition)))  # type: ignore[misc]
+        refuse_unknown(definition, data_options, "a recorded program", others)
+        made: Target = Model._made(*_core.compile(recipe | data_options(data, **definition)))
     else:
-        made = target_from(target, data, definition, recipe["seed"])
-    return run(_core.resume, made._seeded(recipe["seed"]), options)
+        made = target_from(target, data, definition, recipe["seed"], None, others)
+    return run(_core.resume, made._seeded(recipe["seed"]), options, communicator)
 
 
 def read(*paths: Path, keep: Literal["draws", "summaries"] = "draws") -> Fit:

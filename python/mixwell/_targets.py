@@ -9,6 +9,7 @@ import sys
 from . import _core
 from ._data import as_reals, data_options, is_path, listed, values_of
 from ._errors import InputError, warn
+from ._keywords import refuse_unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -347,29 +348,33 @@ def variables_like(init: Any) -> Variables | None:
 def target_from(
     target: TargetLike | None,
     data: Data | None,
-    definition: Definition,
+    definition: Definition | Record,
     seed: int = 0,
     init: object = None,
+    others: Iterable[str] = (),
 ) -> Target:
+    """`others` are the caller's own keywords, for which an unknown one may be a slip."""
     given: Record = dict(definition)
     if is_path(target) or "code" in given:
+        refuse_unknown(given, Model.__init__, "a Stan program", others)
         return Model(target, data, seed=seed, **given)  # type: ignore[arg-type]
     if data is not None:
         raise InputError("data is for a Stan program that is given as a path or as code")
     if isinstance(target, Target):
-        for name in given:
-            raise TypeError(f"'{name}' is no option here, since the target is already made")
+        refuse_unknown(given, lambda: None, "a target that is already made", others)
         return target
     if target is None and callable(given.get("log_density")):
         target = given.pop("log_density")
     if target is None:
         if not given:
             raise InputError("give a target: a Stan program, a function, density= or log_density=")
+        refuse_unknown(given, Formula.__init__, "a formula", others)
         return Formula(**given)
     if not callable(target):
         raise InputError(f"a target is a Stan program or a function, not {type(target).__name__}")
     from ._callables import Density
 
+    refuse_unknown(given, Density.__init__, "a function", others)
     if "variables" not in given:
         given["variables"] = variables_like(init)
     return Density(target, **given)

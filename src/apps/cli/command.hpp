@@ -6,8 +6,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <variant>
 #include <vector>
+
+#include "mixwell/error.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::cli {
 
@@ -20,13 +24,21 @@ inline std::string flag_for(std::string_view name) {
   return flag;
 }
 
+// Throws InputError, which names the flag.
+template <class Number>
+Number number_for(const std::string& flag, const std::string& text) {
+  if (const std::optional<Number> number = parse_number<Number>(text)) return *number;
+  const char* wanted = std::is_integral_v<Number> ? "a whole number from 0" : "a number";
+  throw InputError(flag + " needs " + wanted + ", not '" + text + '\'');
+}
+
 // Commands describe their options as data, so that only main.cpp compiles the option parser.
 struct Option {
   // "--seed" for an option; "MODEL" for a positional argument.
   std::string name;
   // A bool is a flag. A vector collects every occurrence. A value already there is the default.
   std::variant<bool*, std::string*, std::vector<std::string>*, double*, std::size_t*,
-               std::optional<double>*, std::optional<std::size_t>*>
+               std::optional<double>*, std::optional<std::size_t>*, std::optional<std::string>*>
       destination;
   std::string help;
   // Stands for the value in the help, as in "--output DIR".

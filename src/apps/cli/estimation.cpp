@@ -109,7 +109,7 @@ std::unique_ptr<StanModel> RunArguments::compile(std::size_t run, const Draws& d
   const fs::path first = paths_of(runs[run])[0];
   if (models.empty() && data.empty() && holds_run(first)) {
     SampleOptions options = recorded_options(first);
-    if (options.recipe.shards > 0 || !options.recipe.shard_files.empty()) {
+    if (has_shards(options.recipe)) {
       throw InputError(
           runs[run] +
           ": this run's data are in shards, and this needs them whole; give them with --data");
@@ -126,15 +126,7 @@ std::unique_ptr<StanModel> RunArguments::compile(std::size_t run, const Draws& d
     throw InputError(fmt::format(
         "{}: these draws do not name their program; give it with --model, and --data", runs[run]));
   }
-  return inputs.compile({.seed = recorded_seed(draws)});
-}
-
-std::uint64_t recorded_seed(const Draws& draws) {
-  for (const char* key : {"data_seed", "seed"}) {
-    if (const auto seed = draws.settings.find(key); seed != draws.settings.end())
-      return parse_number<std::uint64_t>(seed->second).value_or(0);
-  }
-  return 0;
+  return inputs.compile({.seed = data_seed_of(draws).value_or(0)});
 }
 
 }  // namespace mixwell::cli

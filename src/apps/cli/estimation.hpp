@@ -68,7 +68,4 @@ struct RunArguments {
   [[nodiscard]] std::unique_ptr<StanModel> compile(std::size_t run, const Draws& draws) const;
 };
 
-// The seed that the draws were made with, on which random transformed data depend.
-std::uint64_t recorded_seed(const Draws& draws);
-
 }  // namespace mixwell::cli

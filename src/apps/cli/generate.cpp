@@ -3,6 +3,7 @@
 #include "apps/cli/estimation.hpp"
 #include "mixwell/analyses.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/runs.hpp"
 #include "mixwell/summaries.hpp"
 
 namespace mixwell::cli {
@@ -32,7 +33,7 @@ Exit run_generate(const Arguments& arguments) {
   Draws draws;
   if (!arguments.is_prior) draws = read_draws({arguments.from.begin(), arguments.from.end()});
   // Random transformed data must be those that the draws were fitted to.
-  const std::uint64_t data_seed = arguments.is_prior ? seed : recorded_seed(draws);
+  const std::uint64_t data_seed = arguments.is_prior ? seed : data_seed_of(draws).value_or(0);
   const std::unique_ptr<StanModel> model = arguments.inputs.compile({.seed = data_seed});
   std::string method = arguments.is_prior ? "prior" : "generate_quantities";
   if (is_approximate(draws)) method = draws.settings["method"];

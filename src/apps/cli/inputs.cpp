@@ -5,7 +5,6 @@
 #include <array>
 
 #include "mixwell/program.hpp"
-#include "mixwell/runs.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -57,22 +56,13 @@ std::map<std::string, Texts> ModelArguments::data_options() const {
 
 DataSources ModelArguments::data_sources() const { return typed_sources(data, data_options()); }
 
-Recipe ModelArguments::recipe() const {
-  Recipe made = recipe_of(source());
-  made.data_files = data;
-  made.data_options = data_options();
-  return made;
-}
-
-std::unique_ptr<StanModel> ModelArguments::compile(CompileOptions options,
-                                                   const DataVisitor& once_bound) const {
+std::unique_ptr<StanModel> ModelArguments::compile(CompileOptions options) const {
   const StanSource program = source();
   DataSources sources = data_sources();
   options.missing.assign(sources.may_be_missing.begin(), sources.may_be_missing.end());
   Texts notes;
   Data bound = bind_data(program, std::move(sources), &notes);
   print(notes);
-  if (once_bound) once_bound(bound);
   std::unique_ptr<StanModel> compiled = compile_consuming(program, std::move(bound), options);
   print(compiled->warnings());
   return compiled;

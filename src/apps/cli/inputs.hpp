@@ -1,18 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "apps/cli/command.hpp"
 #include "mixwell/draws.hpp"
-#include "mixwell/recipe.hpp"
 #include "mixwell/table.hpp"
 
 namespace mixwell::cli {
-
-using DataVisitor = std::function<void(const Data&)>;
 
 // The arguments MODEL.stan [DATA...].
 struct ModelArguments {
@@ -36,11 +32,8 @@ struct ModelArguments {
   [[nodiscard]] StanSource source() const;
   [[nodiscard]] std::map<std::string, std::vector<std::string>> data_options() const;
   [[nodiscard]] DataSources data_sources() const;
-  // Without the hash of the data.
-  [[nodiscard]] Recipe recipe() const;
   // Prints the warnings, and what was decided about the data.
-  [[nodiscard]] std::unique_ptr<StanModel> compile(CompileOptions options = {},
-                                                   const DataVisitor& once_bound = {}) const;
+  [[nodiscard]] std::unique_ptr<StanModel> compile(CompileOptions options = {}) const;
 
   void print(const std::vector<std::string>& notes) const;
 

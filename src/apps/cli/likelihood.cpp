@@ -3,6 +3,7 @@
 #include "apps/cli/estimation.hpp"
 #include "mixwell/analyses.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/runs.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -70,7 +71,8 @@ Exit run_likelihood(const Arguments& arguments) {
   // Random transformed data must be those that any draws were fitted to.
   std::uint64_t seed = 0;
   for (const std::string& at : arguments.at) {
-    if (stored.emplace_back(read_candidates(at)) && seed == 0) seed = recorded_seed(*stored.back());
+    if (stored.emplace_back(read_candidates(at)) && seed == 0)
+      seed = data_seed_of(*stored.back()).value_or(0);
   }
   const auto model = arguments.inputs.compile({.jacobian = false, .seed = seed});
   LikelihoodOptions options{.pointwise = arguments.is_pointwise,

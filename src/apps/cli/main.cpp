@@ -7,7 +7,6 @@
 #include <cstdio>
 #include <map>
 #include <new>
-#include <type_traits>
 
 #include "apps/cli/command.hpp"
 #include "apps/cmdstan/cmdstan.hpp"
@@ -26,13 +25,7 @@ void assign(const Option&, const std::string& text, std::vector<std::string>& va
 
 template <class Number>
 void assign(const Option& option, const std::string& text, Number& value) {
-  const std::optional<Number> number = parse_number<Number>(text);
-  if (!number) {
-    throw InputError(fmt::format("{} needs {}, not '{}'", option.name,
-                                 std::is_integral_v<Number> ? "a whole number from 0" : "a number",
-                                 text));
-  }
-  value = *number;
+  value = number_for<Number>(option.name, text);
 }
 
 template <class Number>
@@ -120,7 +113,7 @@ Exit run(int argc, char** argv) {
 std::string as_flag(const Mention& mention) {
   static const std::map<std::string_view, std::string_view> renamed{
       {"decimal_mark", "--decimal"},
-      {"init_radius", "--init"},
+
       {"max_rows", "`mixwell summary --all`"},
       {"path", "--output"}};
   auto [name, is_command, variable, values] = mention;

@@ -2,16 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 
+#include "apps/cli/job.hpp"
 #include "apps/cli/progress_bar.hpp"
 #include "apps/cli/terminal.hpp"
-#include "base/text.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/summaries.hpp"
-#include "ranks/messages.hpp"
 
 namespace mixwell::cli {
 namespace {
@@ -33,44 +33,33 @@ void wind_down(const SampleOptions& options, const Progress& progress,
     std::_Exit(static_cast<int>(Exit::failed));
 }
 
-Fit run_with_bar(SampleOptions& options, const std::function<Fit()>& run, bool is_quiet) {
-  const bool is_shared = ranks::size_of(options.communicator) > 1;
+Fit run_with_bar(SampleOptions& options, const Runner& run, bool is_quiet) {
+  const bool is_shared = options.communicator != nullptr && options.communicator->size() > 1;
   using enum ProgressBar::Style;
-  ProgressBar bar(is_quiet ? none : is_shared ? lines : in_place);
+  std::optional<ProgressBar> bar;
   options.keep = is_quiet ? Keep::nothing : Keep::summaries;
   std::optional<Clock::time_point> told_to_stop;
   options.on_progress = [&](const Progress& progress) {
-    const bool goes_on = bar.update(progress);
+    const bool goes_on = !bar || bar->update(progress);
     if (!goes_on && is_shared) wind_down(options, progress, told_to_stop);
     return goes_on;
   };
-  return run();
+  return run([&] { bar.emplace(is_quiet ? none : is_shared ? lines : in_place); });
 }
 
 }  // namespace
 
-std::map<std::string, double> parse_mcse_limits(const std::vector<std::string>& texts) {
-  std::map<std::string, double> limits;
-  for (const std::string& text : texts) {
-    const std::size_t start = text.rfind('=') + 1;
-    const std::optional<double> limit = base::parse_number<double>(text.substr(start));
-    if (!limit) throw InputError(fmt::format("--max-mcse takes 0.01 or beta=0.01, not '{}'", text));
-    limits[text.substr(0, std::max<std::size_t>(start, 1) - 1)] = *limit;
-  }
-  return limits;
-}
-
-Exit run_and_report(SampleOptions& options, const std::function<Fit()>& run, bool is_quiet,
-                    std::chrono::steady_clock::time_point start) {
+Exit run_and_report(SampleOptions& options, bool is_quiet, const Runner& run) {
+  const auto start = Clock::now();
   Fit fit = run_with_bar(options, run, is_quiet);
-  if (ranks::rank_in(options.communicator) > 0) return Exit::done;
+  if (!leads(options.communicator)) return Exit::done;
   const std::string folder = options.output.string();
   const std::string hint = fmt::format("`mixwell resume {}` goes on", folder);
   if (fit.chains.empty()) throw RunError("interrupted before the first draw; " + hint);
   const bool has_failed = fit.ending == Ending::gave_up;
   if (is_quiet && has_failed) fit = read_fit({options.output}, Keep::summaries, options.threads);
   if (!is_quiet) {
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    const std::chrono::duration<double> elapsed = Clock::now() - start;
     fmt::print("{}\n{}\nThe draws are in {} ({:.2f} s).\n", describe(fit),
                format_table(fit.summaries), folder, elapsed.count());
     std::fflush(stdout);

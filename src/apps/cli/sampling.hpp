@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 
 #include "apps/cli/command.hpp"
@@ -9,12 +8,11 @@
 // What `sample` and `resume` share.
 namespace mixwell::cli {
 
-// Of "0.01" or "beta=0.01" each.
-std::map<std::string, double> parse_mcse_limits(const std::vector<std::string>& texts);
+// Compiles and runs. It calls its argument in between, from when Ctrl-C ends the run gracefully.
+using Runner = std::function<Fit(const std::function<void()>& on_compiled)>;
 
 // Calls `run`, which reads `options`, under a progress bar. Then prints the summary and the
 // verdict.
-Exit run_and_report(SampleOptions& options, const std::function<Fit()>& run, bool is_quiet,
-                    std::chrono::steady_clock::time_point start);
+Exit run_and_report(SampleOptions& options, bool is_quiet, const Runner& run);
 
 }  // namespace mixwell::cli

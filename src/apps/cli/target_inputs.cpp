@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iterator>
 
 #include "mixwell/error.hpp"
-#include "mixwell/formula.hpp"
+#include "mixwell/runs.hpp"
 
 namespace mixwell::cli {
 
@@ -25,28 +24,27 @@ std::string TargetArguments::name() const {
   return program.model.empty() ? "formula" : std::filesystem::path(program.model).stem().string();
 }
 
-std::unique_ptr<Target> TargetArguments::compile(const CompileOptions& options,
-                                                 const DataVisitor& once_bound) const {
+Recipe TargetArguments::recipe() const {
   const std::initializer_list<bool> given{!program.model.empty(), !density.empty(),
                                           !log_density.empty()};
   if (std::ranges::count(given, true) != 1) {
     throw InputError(
         "give one target: a Stan program, --density 'FORMULA' or --log-density 'FORMULA'");
   }
-  if (!program.model.empty()) {
-    if (bounds.empty()) return program.compile(options, once_bound);
+  if (!program.model.empty() && !bounds.empty())
     throw InputError("--bounds is for formulas; a Stan program declares its own");
-  }
-  if (once_bound) once_bound({});
-  std::vector<Variable> variables;
-  std::ranges::transform(bounds, std::back_inserter(variables), parse_bounds);
-  return std::make_unique<Density>(density.empty() ? compile_log_density(log_density, variables)
-                                                   : compile_density(density, variables));
+  if (!is_program()) return {.density = density, .log_density = log_density, .bounds = bounds};
+  return {.program = program.source().text,
+          .program_file = program.model,
+          .include_paths = program.include_paths,
+          .data_files = program.data,
+          .data_options = program.data_options()};
 }
 
-Recipe TargetArguments::recipe() const {
-  if (!program.model.empty()) return program.recipe();
-  return {.density = density, .log_density = log_density, .bounds = bounds};
+std::unique_ptr<Target> TargetArguments::compile() const {
+  if (is_program()) return program.compile();
+  SampleOptions formula{.recipe = recipe()};
+  return compile_recipe(formula);
 }
 
 }  // namespace mixwell::cli

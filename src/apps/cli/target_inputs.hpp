@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "apps/cli/inputs.hpp"
+#include "mixwell/recipe.hpp"
 
 namespace mixwell::cli {
 
@@ -23,8 +24,8 @@ struct TargetArguments {
   }
   // Names the target in files and folders.
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] std::unique_ptr<Target> compile(const CompileOptions& options = {},
-                                                const DataVisitor& once_bound = {}) const;
+  [[nodiscard]] std::unique_ptr<Target> compile() const;
+  // Throws InputError unless there is one target.
   [[nodiscard]] Recipe recipe() const;
 };
 

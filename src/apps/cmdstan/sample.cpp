@@ -14,8 +14,8 @@
 #include "apps/cmdstan/job.hpp"
 #include "apps/cmdstan/metric.hpp"
 #include "apps/cmdstan/tools.hpp"
-#include "inference/run/methods.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/options.hpp"
 #include "mixwell/target_parts.hpp"
 #include "mixwell/threads.hpp"
 
@@ -190,7 +190,7 @@ SampleOptions options_for(const Job& job) {
   options.keep = Keep::nothing;
   choose_tuning(job, options);
   // Before any earlier output is replaced.
-  run::validate_counts(options);
+  validate(options);
   return options;
 }
 

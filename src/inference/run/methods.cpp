@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "inference/exact/methods.hpp"
 #include "inference/samplers/declared.hpp"
@@ -44,7 +43,7 @@ std::optional<std::string_view> proposal_obstacle(Method method, const Target& t
   if (!proposal.is_independent) return "needs a proposal that ignores the current values";
   const bool covers_all =
       proposal.variables.empty() ||
-      samplers::columns_named(target, proposal.variables).size() == target.parameter_columns();
+      columns_named(target, proposal.variables).size() == target.parameter_columns();
   if (!covers_all) return "needs a proposal for every parameter";
   return std::nullopt;
 }
@@ -125,31 +124,8 @@ Method method_named(std::string_view name) {
   return static_cast<Method>(place - method_names.begin());
 }
 
-void run::validate_counts(const SampleOptions& options) {
-  const auto check = [](bool holds, std::string_view option, std::string_view rule) {
-    if (!holds) throw InputError(fmt::format("{} must {}", spell::option(option), rule));
-  };
-  check(options.chains >= 1 && options.chains <= 100'000, "chains", "be from 1 to 100000");
-  check(options.draws != 0U, "draws", "be at least 1");
-  check(options.max_draws.value_or(4) >= 4, "max_draws", "be at least 4");
-  check(options.checkpoint_seconds.value_or(1) > 0, "checkpoint_seconds", "be positive");
-  check(options.thin != 0U, "thin", "be at least 1");
-  check(options.min_ess > 0 && std::isfinite(options.min_ess), "min_ess", "be positive");
-  for (const auto& [name, limit] : options.max_mcse) check(limit > 0, "max_mcse", "be positive");
-  check(options.target_accept > 0 && options.target_accept < 1, "target_accept",
-        "lie between 0 and 1");
-  check(options.max_depth >= 1 && options.max_depth <= 30, "max_depth", "be from 1 to 30");
-  check(options.path_length.value_or(1) > 0, "path_length", "be positive");
-  check(options.population.value_or(2) >= 2, "population", "be at least 2");
-  const double radius = options.init_radius.value_or(0);
-  check(radius >= 0 && std::isfinite(radius), "init_radius", "be a radius of 0 or more");
-  require(!options.draws || (!options.max_draws && options.max_mcse.empty()),
-          fmt::format("give {} or {}, not both", spell::option("draws"),
-                      spell::option(options.max_draws ? "max_draws" : "max_mcse")));
-  require(
-      options.init.size() <= 1 || options.init.size() == options.chains,
-      fmt::format("there are {} sets of initial values for {} chains; give one, or one for each",
-                  options.init.size(), options.chains));
+std::vector<std::string_view> run::method_words() {
+  return {method_names.begin(), method_names.end()};
 }
 
 Method run::choose_method(const Target& target, const SampleOptions& options) {

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
+#include <vector>
 
 #include "inference/samplers/chain_methods.hpp"
 
 namespace mixwell::run {
 
-// Throws InputError for options that are out of range.
-void validate_counts(const SampleOptions& options);
+// In the order of Method.
+std::vector<std::string_view> method_words();
 
 // The target to run on in place of the given one, with integers summed out; null if there is none.
 std::unique_ptr<Target> summed_target(const Target& target, const SampleOptions& options,

@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+#include <iterator>
+
 #include "io/file.hpp"
 #include "io/json_fields.hpp"
 #include "io/output_folder.hpp"
+#include "mixwell/options.hpp"
 #include "mixwell/runs.hpp"
 
 namespace mixwell::io {
@@ -12,26 +17,6 @@ namespace mixwell::io {
 // These names are stored, and must never change.
 #define FIELD(name) field(#name, value.name)
 
-template <>
-std::vector<std::string_view> spellings<Method>() {
-  std::vector<std::string_view> names;
-  for (int i = 0; i <= static_cast<int>(Method::smc); ++i) {
-    names.push_back(name_of(static_cast<Method>(i)));
-  }
-  return names;
-}
-template <>
-std::vector<std::string_view> spellings<MetricKind>() {
-  return {"automatic", "diagonal", "dense"};
-}
-template <>
-std::vector<std::string_view> spellings<Adapts>() {
-  return {"everything", "step_size", "nothing"};
-}
-template <>
-std::vector<std::string_view> spellings<Format>() {
-  return {"csv", "zarr"};
-}
 template <>
 std::vector<std::string_view> spellings<Ending>() {
   return {"converged", "counted", "gave_up", "interrupted"};
@@ -61,21 +46,11 @@ struct Fields<Recipe> {
 
 template <>
 struct Fields<SampleOptions> {
-  static void goal(auto& value, auto&& field) {
-    FIELD(draws), FIELD(min_ess), FIELD(max_mcse), FIELD(max_draws);
-  }
-  static void identity(auto& value, auto&& field) {
-    FIELD(method), FIELD(chains), FIELD(seed), FIELD(warmup), FIELD(thin);
-    FIELD(init), FIELD(init_radius);
-    FIELD(target_accept), FIELD(max_depth), FIELD(metric), FIELD(adaptation), FIELD(adapts);
-    FIELD(stages), FIELD(recentres), FIELD(path_length), FIELD(envelope), FIELD(sum_out),
-        FIELD(population);
-    FIELD(save), FIELD(save_warmup), FIELD(format);
-  }
   static void visit(auto& value, auto&& field) {
-    identity(value, field);
-    goal(value, field);
-    FIELD(checkpoint_seconds), FIELD(name), FIELD(provenance);
+    for (const SampleOption& option : sample_options()) {
+      if (option.role == SampleOption::Role::unrecorded) continue;
+      option.visit(value, [&](auto& member) { field(option.stored_name.c_str(), member); });
+    }
   }
 };
 
@@ -125,10 +100,32 @@ namespace {
 namespace fs = std::filesystem;
 using Members = std::map<std::string, std::string>;
 
+// Checkpoints hold a hash of these options. Any other counts only when it is not at its default, so
+// that adding an option leaves earlier runs able to go on.
+constexpr auto always_counted = std::to_array<std::string_view>(
+    {"method",        "chains",    "seed",     "warmup",     "thin",   "init",        "init_radius",
+     "target_accept", "max_depth", "metric",   "adaptation", "adapts", "stages",      "recentres",
+     "path_length",   "envelope",  "sum_out",  "population", "save",   "save_warmup", "format",
+     "draws",         "min_ess",   "max_mcse", "max_draws"});
+
+std::string json_of(const SampleOption& option, const SampleOptions& options) {
+  std::string json;
+  option.visit(options, [&](const auto& value) { json = io::to_json(value); });
+  return json;
+}
+
+bool counts(const SampleOption& option, const SampleOptions& options) {
+  return std::ranges::count(always_counted, option.stored_name) > 0 ||
+         json_of(option, options) != json_of(option, {});
+}
+
 Members identity_members(const SampleOptions& options) {
   Members members;
+  for (const SampleOption& option : sample_options()) {
+    if (option.role == SampleOption::Role::identity && counts(option, options))
+      members[option.stored_name] = json_of(option, options);
+  }
   const auto add = [&](const char* name, const auto& value) { members[name] = io::to_json(value); };
-  io::Fields<SampleOptions>::identity(options, add);
   const Recipe& recipe = options.recipe;
   add("program", io::checksum(recipe.program));
   add("formula", std::vector{recipe.density, recipe.log_density, io::to_json(recipe.bounds)});
@@ -218,8 +215,10 @@ Record read_record(const fs::path& folder) {
 
 std::string goal_of(const SampleOptions& options) {
   std::string goal;
-  io::Fields<SampleOptions>::goal(
-      options, [&](const char* /*name*/, const auto& value) { goal += io::to_json(value) + ' '; });
+  for (const SampleOption& option : sample_options()) {
+    if (option.role == SampleOption::Role::goal && counts(option, options))
+      goal += json_of(option, options) + ' ';
+  }
   return goal;
 }
 
@@ -235,10 +234,10 @@ void refuse_changes(const Record& record, const SampleOptions& options) {
     throw InputError(fmt::format("{}: this run began with a different `{}`, so it cannot go on",
                                  options.output.string(), what));
   };
-  const Members recorded = identity_members(record.options);
-  for (const auto& [name, value] : identity_members(options)) {
-    if (value != recorded.at(name)) refuse(name);
-  }
+  Members changed;
+  std::ranges::set_symmetric_difference(identity_members(record.options), identity_members(options),
+                                        std::inserter(changed, changed.end()));
+  if (!changed.empty()) refuse(changed.begin()->first);
   if (options.proposal.has_value() != record.has_proposal) refuse("proposal");
   if (options.blocks.size() != record.blocks) refuse("blocks");
 }
@@ -282,6 +281,21 @@ bool has_recorded_moves(const SampleOptions& options) {
   const run::Record record = run::read_record(options.output);
   return record.blocks == options.blocks.size() &&
          record.has_proposal == options.proposal.has_value();
+}
+
+bool is_complete(const SampleOptions& options) {
+  return run::has_finished(options.output) &&
+         run::goal_of(options) == run::goal_of(recorded_options(options.output));
+}
+
+std::optional<std::uint64_t> data_seed_of(const SampleOptions& options) {
+  return options.recipe.data_seed ? options.recipe.data_seed : options.seed;
+}
+
+std::optional<std::uint64_t> data_seed_of(const Draws& draws) {
+  const auto seed =
+      draws.settings.find(draws.settings.contains("data_seed") ? "data_seed" : "seed");
+  return seed == draws.settings.end() ? std::nullopt : parse_number<std::uint64_t>(seed->second);
 }
 
 std::string hash_of(const Data& data) {

@@ -4,10 +4,10 @@
 
 #include "inference/exact/table.hpp"
 #include "inference/run/methods.hpp"
-#include "inference/run/record.hpp"
 #include "inference/run/run.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
+#include "mixwell/options.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/target_parts.hpp"
 
@@ -50,7 +50,7 @@ Fit run::begin(SampleOptions options, const Sampling& sample) {
   settle_seed(options);
   std::optional<RunFolder> folder;
   ranks::together(options.communicator, [&] {
-    validate_counts(options);
+    validate(options);
     if (!options.output.empty() && ranks::rank_in(options.communicator) == 0)
       folder.emplace(options, RunFolder::Purpose::begin);
   });
@@ -62,13 +62,11 @@ Fit run::go_on(SampleOptions options, const Sampling& sample) {
   std::optional<Fit> finished;
   std::optional<std::uint64_t> seed;
   ranks::together(options.communicator, [&] {
-    validate_counts(options);
+    validate(options);
     if (ranks::rank_in(options.communicator) > 0) return;
-    const SampleOptions recorded = recorded_options(options.output);
-    if (!options.seed) seed = options.seed = recorded.seed;
+    if (!options.seed) seed = options.seed = recorded_options(options.output).seed;
     folder.emplace(options, RunFolder::Purpose::resume);
-    if (has_finished(options.output) && goal_of(options) == goal_of(recorded))
-      finished = read_fit({options.output}, options.keep, options.threads);
+    if (is_complete(options)) finished = read_fit({options.output}, options.keep, options.threads);
   });
   std::optional<Ending> ending = finished ? std::optional(finished->ending) : std::nullopt;
   ranks::take_from_first(options.communicator, ending);
@@ -130,6 +128,10 @@ Fit run::sample_into(RunFolder* folder, const Target& given, const SampleOptions
     prepared.sampler = make_sampler(problem, method);
     prepared.method = name_of(method);
   });
+}
+
+void on_every_rank(Communicator* job, const std::function<void()>& work) {
+  ranks::together(job, work);
 }
 
 Fit sample(const Target& target, const SampleOptions& options) {

@@ -168,22 +168,6 @@ class ProposalReference final : public Reference {
 
 }  // namespace
 
-std::vector<std::size_t> columns_named(const Target& target,
-                                       const std::vector<std::string>& names) {
-  std::set<std::size_t> columns;
-  for (const std::string& name : names) {
-    bool is_found = false;
-    for (std::size_t i = 0; i < target.parameter_columns(); ++i) {
-      const std::string& column = target.column_names()[i];
-      if (!column.starts_with(name) || (column != name && column[name.size()] != '.')) continue;
-      columns.insert(i);
-      is_found = true;
-    }
-    if (!is_found) throw InputError(fmt::format("the target has no parameter '{}'", name));
-  }
-  return {columns.begin(), columns.end()};
-}
-
 std::vector<std::size_t> coordinates_of(const Target& target, Workspace& workspace, Values point,
                                         const std::vector<std::size_t>& columns) {
   if (!target.box().variables.empty() || columns.empty()) return columns;
@@ -251,3 +235,19 @@ void check_reach(const Target& target, const ChainContext& context, const Propos
 }
 
 }  // namespace mixwell::samplers
+
+std::vector<std::size_t> mixwell::columns_named(const Target& target,
+                                                const std::vector<std::string>& names) {
+  std::set<std::size_t> columns;
+  for (const std::string& name : names) {
+    bool is_found = false;
+    for (std::size_t i = 0; i < target.parameter_columns(); ++i) {
+      const std::string& column = target.column_names()[i];
+      if (!column.starts_with(name) || (column != name && column[name.size()] != '.')) continue;
+      columns.insert(i);
+      is_found = true;
+    }
+    if (!is_found) throw InputError(fmt::format("the target has no parameter '{}'", name));
+  }
+  return {columns.begin(), columns.end()};
+}

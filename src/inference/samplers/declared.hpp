@@ -6,13 +6,10 @@
 
 #include "inference/samplers/kernel.hpp"
 #include "inference/samplers/reference.hpp"
+#include "mixwell/points.hpp"
 
 // Kernels made of the user's own functions, which act on the declared scale.
 namespace mixwell::samplers {
-
-// The parameter columns that the names stand for; "beta" also stands for every "beta.N". Throws
-// InputError for a name that is no parameter.
-std::vector<std::size_t> columns_named(const Target& target, const std::vector<std::string>& names);
 
 // The real unconstrained coordinates that move any of the columns, as seen from `point`.
 std::vector<std::size_t> coordinates_of(const Target& target, Workspace& workspace, Values point,

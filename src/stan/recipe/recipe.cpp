@@ -1,9 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 
+#include "inference/run/run.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/formula.hpp"
+#include "mixwell/options.hpp"
+#include "mixwell/output.hpp"
 #include "mixwell/program.hpp"
 #include "mixwell/runs.hpp"
 #include "ranks/messages.hpp"
@@ -19,10 +24,6 @@ StanSource source_of(const Recipe& recipe) {
   return source;
 }
 
-std::uint64_t data_seed(const SampleOptions& options) {
-  return options.recipe.data_seed.value_or(options.seed.value_or(0));
-}
-
 void refuse_other_data(const SampleOptions& options, const std::string& hash) {
   const Recipe& recipe = options.recipe;
   if (recipe.data_hash.empty() || hash == recipe.data_hash) return;
@@ -33,9 +34,14 @@ void refuse_other_data(const SampleOptions& options, const std::string& hash) {
       fmt::join(files, ", "), options.output.string()));
 }
 
-std::unique_ptr<Target> compile_program(const SampleOptions& options, Data* kept) {
+// Called with the hash of the data once they are read, which is before compiling.
+using OnceRead = std::function<void(const std::string&)>;
+using OnNotes = decltype(RecipeCallbacks::on_notes);
+
+std::unique_ptr<Target> compile_program(const StanSource& source, const SampleOptions& options,
+                                        const OnceRead& once_read, const OnNotes& on_notes,
+                                        Data* kept) {
   const Recipe& recipe = options.recipe;
-  const StanSource source = source_of(recipe);
   if (recipe.data_files.empty() && recipe.data_options.empty() && !recipe.data_hash.empty() &&
       recipe.data_hash != hash_of({})) {
     throw InputError(options.output.string() +
@@ -43,32 +49,55 @@ std::unique_ptr<Target> compile_program(const SampleOptions& options, Data* kept
   }
   DataSources sources = typed_sources(recipe.data_files, recipe.data_options);
   const CompileOptions settings{
-      .seed = data_seed(options),
+      .seed = data_seed_of(options).value_or(0),
       .missing = {sources.may_be_missing.begin(), sources.may_be_missing.end()}};
-  Data data = bind_data(source, std::move(sources));
-  refuse_other_data(options, hash_of(data));
-  if (kept != nullptr) return compile(source, *kept = std::move(data), settings);
-  return compile_consuming(source, std::move(data), settings);
+  std::vector<std::string> notes;
+  Data data = bind_data(source, std::move(sources), &notes);
+  on_notes(notes);
+  once_read(hash_of(data));
+  if (kept != nullptr) *kept = data;
+  std::unique_ptr<StanModel> model = compile_consuming(source, std::move(data), settings);
+  on_notes(model->warnings());
+  return model;
 }
 
-std::unique_ptr<Target> compile_sharded(const SampleOptions& options) {
-  shards::Loaded loaded = shards::load(source_of(options.recipe), options);
-  refuse_other_data(options, loaded.hash);
-  return shards::compile(std::move(loaded), {.seed = data_seed(options)}, options.communicator);
+std::unique_ptr<Target> compile_sharded(const StanSource& source, const SampleOptions& options,
+                                        const OnceRead& once_read, const OnNotes& on_notes) {
+  shards::Loaded loaded = shards::load(source, options);
+  on_notes(loaded.notes);
+  on_notes(loaded.program.warnings);
+  ranks::together(options.communicator, [&] { once_read(loaded.hash); });
+  return shards::compile(std::move(loaded), {.seed = data_seed_of(options).value_or(0)},
+                         options.communicator);
 }
 
-std::unique_ptr<Target> compile_whole(const SampleOptions& options, Data* data) {
-  const Recipe& recipe = options.recipe;
-  if (!recipe.program.empty()) return compile_program(options, data);
-  if (recipe.density.empty() && recipe.log_density.empty()) {
-    throw InputError(options.output.string() +
-                     ": this run's density was a function in C++ or Python; resume it from there");
-  }
+std::unique_ptr<Target> compile_formula(const Recipe& recipe) {
   std::vector<Variable> bounds(recipe.bounds.size());
   std::ranges::transform(recipe.bounds, bounds.begin(), parse_bounds);
   return std::make_unique<Density>(recipe.density.empty()
                                        ? compile_log_density(recipe.log_density, bounds)
                                        : compile_density(recipe.density, bounds));
+}
+
+std::unique_ptr<Target> make_target(const StanSource& source, SampleOptions& options,
+                                    const OnceRead& once_read, const OnNotes& on_notes,
+                                    Data* kept = nullptr) {
+  const Recipe& recipe = options.recipe;
+  std::unique_ptr<Target> target =
+      has_shards(recipe) ? compile_sharded(source, options, once_read, on_notes) : nullptr;
+  ranks::together(options.communicator, [&] {
+    if (!recipe.density.empty() || !recipe.log_density.empty()) {
+      once_read(hash_of({}));
+      target = compile_formula(recipe);
+    } else if (recipe.program.empty() && recipe.program_file.empty()) {
+      throw InputError(
+          options.output.string() +
+          ": this run's density was a function in C++ or Python; resume it from there");
+    }
+    if (!target) target = compile_program(source, options, once_read, on_notes, kept);
+    if (!recipe.proposal.empty()) options.proposal = compile_proposal(recipe.proposal, *target);
+  });
+  return target;
 }
 
 }  // namespace
@@ -87,13 +116,45 @@ Recipe recipe_of(StanSource program) {
 }
 
 std::unique_ptr<Target> compile_recipe(SampleOptions& options, Data* data) {
-  const Recipe& recipe = options.recipe;
-  std::unique_ptr<Target> target = shards::has_shards(recipe) ? compile_sharded(options) : nullptr;
+  return make_target(
+      source_of(options.recipe), options, std::bind_front(refuse_other_data, std::cref(options)),
+      [](const auto&) {}, data);
+}
+
+Fit sample_recipe(SampleOptions& options, const RecipeCallbacks& callbacks) {
+  const bool leads = ranks::rank_in(options.communicator) == 0;
+  Recipe& recipe = options.recipe;
+  // Messages name the program as it was given, and the record so that it is found from anywhere.
+  const StanSource source = source_of(recipe);
   ranks::together(options.communicator, [&] {
-    if (!target) target = compile_whole(options, data);
-    if (!recipe.proposal.empty()) options.proposal = compile_proposal(recipe.proposal, *target);
+    validate(options);
+    if (recipe.program.empty()) return;
+    Recipe whole = recipe_of(source);
+    recipe.program_file = std::move(whole.program_file);
+    recipe.include_paths = std::move(whole.include_paths);
+    recipe.included = std::move(whole.included);
   });
-  return target;
+  run::settle_seed(options);
+  // A run that leaves nothing takes its new folder away.
+  const auto remove_if_empty = [](const std::filesystem::path* path) {
+    std::error_code ignored;
+    remove(*path, ignored);
+  };
+  const std::unique_ptr<const std::filesystem::path, decltype(remove_if_empty)> tidy(
+      options.output.empty() ? &options.output : nullptr);
+  std::optional<run::RunFolder> folder;
+  const auto claim_folder = [&](const std::string& hash) {
+    recipe.data_hash = hash;
+    if (!leads) return;
+    if (options.output.empty()) options.output = create_numbered_folder(options.name + "-draws");
+    folder.emplace(options, run::RunFolder::Purpose::begin);
+  };
+  const std::unique_ptr<Target> target =
+      make_target(source, options, claim_folder, [&](const auto& notes) {
+        if (leads) callbacks.on_notes(notes);
+      });
+  callbacks.on_compiled();
+  return run::sample_into(folder ? &*folder : nullptr, *target, options);
 }
 
 }  // namespace mixwell

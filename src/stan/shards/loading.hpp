@@ -25,8 +25,4 @@ Loaded load(const StanSource& source, const ShardedData& data, Communicator* job
 Loaded load(const StanSource& source, const SampleOptions& options);
 std::unique_ptr<Target> compile(Loaded loaded, const CompileOptions& options, Communicator* job);
 
-[[nodiscard]] inline bool has_shards(const Recipe& recipe) {
-  return recipe.shards > 0 || !recipe.shard_files.empty();
-}
-
 }  // namespace mixwell::shards

@@ -1,0 +1,88 @@
+#include "apps/cli/sample_flags.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "mixwell/text.hpp"
+
+namespace mixwell::cli {
+namespace {
+
+// Puts one typed value into a field of any type.
+struct Reader {
+  const std::string& flag;
+  const std::string& text;
+  SampleOptions& options;
+
+  template <class T>
+  void operator()(T& value) const {
+    if constexpr (std::is_arithmetic_v<T>) {
+      value = number_for<T>(flag, text);
+    } else {
+      value = text;
+    }
+  }
+  void operator()(bool& value) const { value = !value; }
+  template <class T>
+  void operator()(std::optional<T>& value) const {
+    (*this)(value.emplace());
+  }
+  template <class T>
+  void operator()(std::vector<T>& values) const {
+    for (std::string& item : split(text, ',')) {
+      std::erase(item, ' ');
+      Reader{flag, item, options}(values.emplace_back());
+    }
+  }
+  // Of "0.01" or "beta=0.01".
+  void operator()(std::map<std::string, double>& values) const {
+    const std::size_t start = text.rfind('=') + 1;
+    values[text.substr(0, std::max<std::size_t>(start, 1) - 1)] =
+        number_for<double>(flag, text.substr(start));
+  }
+  // A number in place of a file is the radius, as in CmdStan.
+  void operator()(std::vector<Data>& starts) const {
+    if (const std::optional<double> radius = parse_number<double>(text)) {
+      options.init_radius = radius;
+    } else {
+      starts.push_back(read_json_data(text));
+    }
+  }
+  void operator()(std::vector<Adaptation>& all) const { all = read_adaptation(text); }
+};
+
+}  // namespace
+
+Option SampleFlags::flag(const SampleOption& option) {
+  Typed& typed = typed_[option.name];
+  Option flag{flag_for(option.name), &typed.value, option.description(),
+              option.placeholder,    false,        option.choices()};
+  const SampleOptions defaults;
+  option.visit(defaults, [&]<class T>(const T& value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      flag.destination = &typed.is_switched;
+      if (value) flag.name = flag_for("no_" + option.name);
+    } else if constexpr (!std::is_convertible_v<T, std::string> && requires { value.size(); }) {
+      flag.destination = &typed.values;
+    }
+  });
+  return flag;
+}
+
+void SampleFlags::apply(SampleOptions& options) const {
+  NameSet given;
+  for (const auto& [name, typed] : typed_) {
+    if (typed.is_switched || typed.value || !typed.values.empty()) given.insert(name);
+  }
+  make_way_for(given, options);
+  for (const SampleOption& option : sample_options()) {
+    if (!given.contains(option.name)) continue;
+    const Typed& typed = typed_.at(option.name);
+    for (const std::string& text :
+         typed.values.empty() ? std::vector{typed.value.value_or("")} : typed.values) {
+      option.visit(options, Reader{flag_for(option.name), text, options});
+    }
+  }
+}
+
+}  // namespace mixwell::cli
