@@ -63,11 +63,8 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # The program.
-mixwell_folder(apps/cmdstan IN mixwell COLD
-               INCLUDES base numerics io diagnostics samplers run lang model)
-mixwell_folder(apps/cli IN mixwell COLD
-               INCLUDES base numerics io ranks diagnostics samplers exact estimate run lang tables
-                        model shards cmdstan)
+mixwell_folder(apps/cmdstan IN mixwell COLD INCLUDES base)
+mixwell_folder(apps/cli IN mixwell COLD INCLUDES cmdstan)
 
 mixwell_embed(mixwell_cmdstan apps/cmdstan/tools.hpp cmdstan::folder_files apps/cmdstan/folder/*)
 # Option parsing runs once, and its library is slow to optimise.

@@ -21,7 +21,7 @@ SampleOptions changed(const SampleOption& option) {
       value = option.choices().empty() ? "other" : option.choices().back();
     } else if constexpr (requires { value.emplace_back(); }) {
       value.emplace_back();
-    } else if constexpr (requires { value["x"]; }) {
+    } else if constexpr (requires { typename T::mapped_type; }) {
       value["x"] = 1;
     } else {
       value = 77;
