@@ -57,7 +57,7 @@ if(NOT MIXWELL_STAN)
   return()
 endif()
 
-foreach(name IN ITEMS calibration compiler data discrete estimate formula lang library recentre shards)
+foreach(name IN ITEMS calibration compiler data discrete estimate formula lang library recentre shards trust)
   mixwell_gtest(${name} mixwell::stan)
 endforeach()
 

@@ -264,10 +264,11 @@ TEST(Warmup, RestartsAChainInAModeOfNegligibleMass) {
   EXPECT_TRUE(has_moments(fit.draws, "x.1", 4, 0.1));
 }
 
-TEST(Warmup, LeavesRealModesToBeSeen) {
+TEST(Warmup, LeavesRealModesToBeSampled) {
   const Fit fit = sample(two_wells(-3), {.seed = 1, .init = starts_in_both_wells()});
-  EXPECT_EQ(fit.ending, Ending::gave_up);
-  EXPECT_TRUE(mentions(fit.report(), "separate modes"));
+  EXPECT_FALSE(mentions(fit.report(), "negligible"));
+  const double mean = 4 * std::tanh(1.5);
+  EXPECT_TRUE(has_moments(fit.draws, "x.1", mean, std::sqrt(16.01 - mean * mean)));
 }
 
 // Equal masses: independent normals where x[1] < 0, and a fine random walk, which is far denser,

@@ -244,12 +244,18 @@ TEST(Modes, ASearchFindsThemFarFromTheStart) {
 
 Data start_at(double x) { return {{"x", {.dims = {2}, .values = {x, x}}}}; }
 
-TEST(Modes, RealOnesAreReportedAndNegligibleOnesLeft) {
+TEST(Modes, RealOnesAreWeighedOrReportedAndNegligibleOnesLeft) {
   const SampleOptions options{.seed = 1,
                               .init = {start_at(-9), start_at(9), start_at(-9), start_at(-9)}};
-  const Fit apart = sample(two_bumps(2, -9, 9), options);
+  EXPECT_TRUE(
+      has_moments(sample(two_bumps(2, -9, 9), options).draws, "x.1", 3.6, std::sqrt(69.04)));
+
+  // Chains that keep to the user's own moves cannot jump.
+  SampleOptions own_moves = options;
+  own_moves.blocks = {{{"x"}}};
+  const Fit apart = sample(two_bumps(2, -9, 9), own_moves);
   EXPECT_EQ(apart.ending, Ending::gave_up);
-  EXPECT_LT(apart.draws.rows(0), 32'000);
+  EXPECT_LT(apart.draws.rows(0), 256'000);
   EXPECT_TRUE(mentions(apart.report(), "`Method::tempering`"));
 
   const Fit rescued = sample(two_bumps(2, -9, 9, -30), options);

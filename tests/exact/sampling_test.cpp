@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "exact/awkward_densities.hpp"
-#include "inference/samplers/univariate_modes.hpp"
+#include "inference/exact/univariate_modes.hpp"
 #include "mixwell/error.hpp"
 
 namespace mixwell {
@@ -82,7 +82,7 @@ TEST(Default, TheDefaultTurnsToRejectionForEndlessRipples) {
 }
 
 TEST(Modes, AreFoundWithTheirShares) {
-  const auto modes = samplers::find_univariate_modes(two_normals("", 0.2, -5e4, 3, 0.01).target());
+  const auto modes = exact::find_univariate_modes(two_normals("", 0.2, -5e4, 3, 0.01).target());
   ASSERT_EQ(modes.size(), 2U);
   EXPECT_NEAR(modes[0].location, 3, 1e-3);
   EXPECT_NEAR(modes[1].location, -5e4, 1e-3);
@@ -92,8 +92,7 @@ TEST(Modes, AreFoundWithTheirShares) {
     const std::string several = "TwoModes FarMode FarPair Tiny Huge JumpsAndGap Ripples";
     const bool has_several =
         (" " + several + " ").find(" " + known.name + " ") != std::string::npos;
-    EXPECT_EQ(samplers::find_univariate_modes(known.target()).size() > 1, has_several)
-        << known.name;
+    EXPECT_EQ(exact::find_univariate_modes(known.target()).size() > 1, has_several) << known.name;
   }
 }
 

@@ -37,7 +37,7 @@ Fit run_with_bar(SampleOptions& options, const Runner& run, bool is_quiet) {
   const bool is_shared = options.communicator != nullptr && options.communicator->size() > 1;
   using enum ProgressBar::Style;
   std::optional<ProgressBar> bar;
-  options.keep = is_quiet ? Keep::nothing : Keep::summaries;
+  options.keep = Keep::summaries;
   std::optional<Clock::time_point> told_to_stop;
   options.on_progress = [&](const Progress& progress) {
     const bool goes_on = !bar || bar->update(progress);
@@ -51,22 +51,24 @@ Fit run_with_bar(SampleOptions& options, const Runner& run, bool is_quiet) {
 
 Exit run_and_report(SampleOptions& options, bool is_quiet, const Runner& run) {
   const auto start = Clock::now();
-  Fit fit = run_with_bar(options, run, is_quiet);
+  const Fit fit = run_with_bar(options, run, is_quiet);
   if (!leads(options.communicator)) return Exit::done;
   const std::string folder = options.output.string();
   const std::string hint = fmt::format("`mixwell resume {}` goes on", folder);
   if (fit.chains.empty()) throw RunError("interrupted before the first draw; " + hint);
-  const bool has_failed = fit.ending == Ending::gave_up;
-  if (is_quiet && has_failed) fit = read_fit({options.output}, Keep::summaries, options.threads);
+  const Verdict verdict = fit.verdict();
+  const bool is_unsound = !verdict.problems.empty() && fit.ending != Ending::interrupted;
+  // Whoever fixes the number of draws is told, but has got what was asked for.
+  const bool has_failed = is_unsound && fit.ending != Ending::counted;
   if (!is_quiet) {
     const std::chrono::duration<double> elapsed = Clock::now() - start;
     fmt::print("{}\n{}\nThe draws are in {} ({:.2f} s).\n", describe(fit),
                format_table(fit.summaries), folder, elapsed.count());
     std::fflush(stdout);
   }
-  if (!is_quiet || has_failed) {
-    print_verdict(fit.verdict(), has_failed ? stderr : stdout);
-  }
+  // The notes say where the trouble is.
+  if (is_quiet && is_unsound) fmt::print(stderr, "{}", describe(fit));
+  if (!is_quiet || is_unsound) print_verdict(verdict, has_failed || is_quiet ? stderr : stdout);
   if (fit.ending == Ending::interrupted) {
     throw RunError(fmt::format("interrupted; the {} draws so far are in {}, and {}",
                                total_draws(fit), folder, hint));

@@ -201,9 +201,9 @@ Words Job::columns_after(Words leading) const {
   return leading;
 }
 
-void tell(const Words& sentences) {
+void tell(const Words& sentences, std::FILE* stream) {
   for (const std::string& sentence : sentences) {
-    if (!sentence.empty()) fmt::print("{}", bullet(sentence));
+    if (!sentence.empty()) fmt::print(stream, "{}", bullet(sentence));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -60,7 +61,7 @@ class Job {
 };
 
 // Prints sentences for the user, as a list.
-void tell(const Words& sentences);
+void tell(const Words& sentences, std::FILE* stream = stdout);
 // Of Workspace::draw_failure, which may be empty.
 void tell_of_failed_draws(const std::string& failure);
 

@@ -211,7 +211,8 @@ void run_chains(const Job& job) {
     return true;
   };
   const Fit fit = sample(*job.model, options);
-  tell(fit.notes);
+  // cmdstanr hides what follows the last progress line, but shows all of standard error.
+  tell(fit.notes, stderr);
   for (std::size_t chain = 0; chain < outputs.size(); ++chain)
     outputs[chain].finish(fit.chains[chain]);
 }

@@ -17,6 +17,8 @@ using diagnostics::least_ess;
 // Beyond this, no practical number of draws settles a mean (Vehtari and others, 2024).
 // Above a half there is no variance. Chains seldom show all of a Cauchy's shape, which is one.
 constexpr double max_tail_shape = 0.55;
+// Beyond this, doubles are more than an eighth apart.
+constexpr double max_log_density = 0x1p50;
 // Beyond this, longer chains seldom help.
 constexpr double hopeless_r_hat = 1.1;
 // A standard missed by less than this factor earns only a caution.
@@ -98,9 +100,17 @@ void judge_values(const Draws& draws, const std::vector<Summary>& summaries, Ver
   if (!heavy.empty()) {
     verdict.cautions.push_back(
         fmt::format("The tails of {} are so heavy (Pareto shape up to {:.1f}) that the mean, its "
-                    "error and the sd are "
-                    "unreliable, and may not exist. Use the quantiles.",
+                    "error and the sd are unreliable, and may not exist.",
                     list_names(heavy), heavy[0]->tail_shape));
+  }
+  const auto height = std::ranges::find(summaries, "lp__", &Summary::name);
+  if (height != summaries.end() && std::isfinite(height->q50) &&
+      std::abs(height->q50) > max_log_density) {
+    verdict.problems.push_back(
+        fmt::format("The log density is about {:.2g}, where doubles are too coarse to show its "
+                    "shape. Leave out "
+                    "its constant terms.",
+                    height->q50));
   }
   if (std::ranges::all_of(summaries, &Summary::is_constant) && has_accept_statistics(draws)) {
     verdict.problems.emplace_back("The chains never moved. Try smaller steps, or other starts.");

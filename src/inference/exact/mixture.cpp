@@ -158,7 +158,8 @@ std::vector<samplers::State> scattered_starts(const Target& target, Workspace& w
 
 std::vector<Component> explore(const Target& target, Workspace& workspace, Rng& rng) {
   const SampleOptions defaults;
-  const auto sampler = samplers::make_kernel_sampler({target, defaults}, Method::metropolis);
+  const samplers::Problem problem{target, defaults};
+  const auto sampler = samplers::make_kernel_sampler(problem, Method::metropolis);
   const auto dimension = static_cast<Index>(target.dimension());
   samplers::Heartbeat heartbeat;
   std::vector<Component> components;

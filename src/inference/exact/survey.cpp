@@ -338,6 +338,11 @@ void survey_each_axis(const Target& target) {
     for (double& coordinate : point) coordinate = rng.normal();
     if (std::isfinite(workspace->log_density(point))) break;
   }
+  // So far from the mass, one variable's term drowns the others in rounding.
+  constexpr double lowest_telling = -1e12;
+  if (const double height = workspace->log_density(point);
+      std::isfinite(height) && height < lowest_telling)
+    return;
   workspace->declared_scale().to_declared(point, through);
   for (std::size_t axis = 0; axis < through.size(); ++axis) {
     survey(Line(target, *workspace, axis, through));

@@ -1,4 +1,4 @@
-#include "inference/samplers/univariate_modes.hpp"
+#include "inference/exact/univariate_modes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "inference/exact/survey.hpp"
 #include "mixwell/target_parts.hpp"
 
-namespace mixwell::samplers {
+namespace mixwell::exact {
 namespace {
 
 // A dip in the log density shallower than this does not hold a chain back.
@@ -24,8 +24,8 @@ struct Cell {
 };
 
 // Neighbours are joined until they hold some mass, which keeps rounding out of their levels.
-std::vector<Cell> cells_of(const exact::Line& line, const exact::Survey& survey) {
-  const std::vector<exact::Point>& points = survey.points;
+std::vector<Cell> cells_of(const Line& line, const Survey& survey) {
+  const std::vector<Point>& points = survey.points;
   std::vector<Cell> cells;
   std::size_t first = 0;
   double mass = 0;
@@ -90,10 +90,10 @@ std::vector<UnivariateMode> split(std::span<const Cell> cells) {
 std::vector<UnivariateMode> find_univariate_modes(const Target& target) {
   if (target.dimension() != 1) return {};
   const auto workspace = target.workspace();
-  const exact::Line line(target, *workspace);
+  const Line line(target, *workspace);
   std::vector<UnivariateMode> modes;
   try {
-    modes = split(cells_of(line, exact::survey(line)));
+    modes = split(cells_of(line, survey(line)));
   } catch (const std::runtime_error&) {
     // A Stan program may fail at points that its chains would never reach.
     if (!target.box().variables.empty()) throw;
@@ -108,4 +108,4 @@ std::vector<UnivariateMode> find_univariate_modes(const Target& target) {
   return modes;
 }
 
-}  // namespace mixwell::samplers
+}  // namespace mixwell::exact

@@ -151,7 +151,7 @@ class View {
 
   // A search says roughly where the modes are, and a grid around them how far their mass reaches.
   void take_in_modes() {
-    const std::vector<samplers::Mode> modes = samplers::find_modes(target_);
+    const std::vector<samplers::Mode> modes = samplers::invited_modes(target_);
     if (modes.empty()) return;
     const std::unique_ptr<Workspace> workspace = target_.workspace();
     std::vector<Range> wide = ranges_;

@@ -15,6 +15,7 @@ class ChainHost final : public Sink {
  public:
   ChainHost(Cluster& cluster, Prepared& prepared, ranks::Coordinator& coordinator)
       : cluster_(cluster),
+        problem_(prepared.problem),
         sampler_(*prepared.sampler),
         coordinator_(coordinator),
         traits_(sampler_.traits()),
@@ -27,6 +28,7 @@ class ChainHost final : public Sink {
   std::string carry_out(std::string_view bytes) {
     Assignment assignment;
     base::unpack(bytes, assignment);
+    base::unpack(assignment.problem, problem_);
     // Before and after its chains are made, as Sampler::persist expects.
     base::unpack(assignment.sampler, sampler_);
     for (std::size_t k = 0; k < runners_.size(); ++k) {
@@ -111,6 +113,7 @@ class ChainHost final : public Sink {
   }
 
   Cluster& cluster_;
+  samplers::Problem& problem_;
   samplers::Sampler& sampler_;
   ranks::Coordinator& coordinator_;
   samplers::Traits traits_;

@@ -11,10 +11,10 @@ namespace mixwell::run {
 
 struct Assignment {
   Task task;
-  std::string sampler;
+  std::string problem, sampler;
   std::vector<std::string> chains;
 
-  void persist(base::Archive& archive) { archive(task, sampler, chains); }
+  void persist(base::Archive& archive) { archive(task, problem, sampler, chains); }
 };
 
 // What one chain has done since the last report.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "inference/diagnostics/summary.hpp"
 #include "mixwell/error.hpp"
@@ -12,13 +13,37 @@
 namespace mixwell::run {
 namespace {
 
-constexpr std::size_t max_point_values = std::size_t{1} << 22;
+// The options' limits, for draws with these names whose parameters start at `first_parameter`.
+std::vector<McseLimit> mcse_limits(const SampleOptions& options,
+                                   const std::vector<std::string>& names,
+                                   std::size_t first_parameter, std::size_t parameters) {
+  std::vector<McseLimit> limits;
+  for (const auto& [name, limit] : options.max_mcse) {
+    std::vector<std::size_t> columns;
+    for (std::size_t i = first_parameter; i < names.size(); ++i) {
+      const bool is_named = names[i] == name || names[i].starts_with(name + '.') ||
+                            diagnostics::display_name(names[i]) == name;
+      if (name.empty() ? i < first_parameter + parameters : is_named) columns.push_back(i);
+    }
+    if (columns.empty()) {
+      throw InputError(name.empty() ? "there are no parameters; name a variable, as in " +
+                                          spell::entry("max_mcse", "y", {"0.01"})
+                                    : fmt::format("{} names '{}', which is not among the draws",
+                                                  spell::option("max_mcse"), name));
+    }
+    limits.push_back({std::move(columns), limit});
+  }
+  return limits;
+}
 
 }  // namespace
 
 Coordinates::Coordinates(const Target& target, const SampleOptions& options, const Output& output,
                          std::size_t walkers, const RunFolder* folder, bool is_extension)
-    : threads_(options.threads), is_extension_(is_extension), scratch_(options.chains) {
+    : integers_(is_extension ? std::span<const Integer>() : target.discrete().integers()),
+      threads_(options.threads),
+      is_extension_(is_extension),
+      scratch_(options.chains) {
   const std::vector<std::string> names = output.all_names();
   const std::vector<std::size_t>& saved = output.saved();
   const std::size_t first = names.size() - target.column_names().size();
@@ -84,8 +109,18 @@ void Coordinates::clear() {
   for (io::Spool& chain : table_.chains) chain.clear();
 }
 
-std::vector<Summary> Coordinates::summaries(std::size_t stride) const {
-  return diagnostics::judge_mixing(table_, point_columns_, stride, threads_);
+Mixing Coordinates::mixing(std::size_t stride, bool must_move) const {
+  const std::vector<Summary> all =
+      diagnostics::judge_mixing(table_, point_columns_, stride, threads_);
+  Mixing worst = worst_mixing(all);
+  auto constants = std::count_if(all.begin() + 1, all.end(), std::mem_fn(&Summary::is_constant));
+  for (const Integer& integer : integers_)
+    constants -= all[1 + integer.coordinate].is_constant ? 1 : 0;
+  const bool has_no_r_hat = std::ranges::any_of(
+      all, [](const Summary& s) { return !s.is_constant && std::isnan(s.r_hat); });
+  if (has_no_r_hat || (constants > 0 && (must_move || std::isinf(worst.ess))))
+    worst.r_hat = HUGE_VAL;
+  return worst;
 }
 
 double Coordinates::mcse_excess() const {
@@ -96,15 +131,6 @@ double Coordinates::mcse_excess() const {
     }
   }
   return excess;
-}
-
-Draws Coordinates::log_densities() const {
-  return table_.leading(1, table_.stride_for(max_point_values));
-}
-
-Draws Coordinates::points() const {
-  const std::size_t rows = std::max(max_point_values / point_columns_, 50 * table_.chains.size());
-  return table_.leading(point_columns_, table_.stride_for(rows));
 }
 
 }  // namespace mixwell::run

@@ -2,8 +2,14 @@
 
 #include "inference/run/output.hpp"
 #include "inference/run/stopping.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::run {
+
+struct McseLimit {
+  std::vector<std::size_t> columns;
+  double limit;
+};
 
 // What the stopping rule judges: lp__ and the unconstrained point of each draw, then the columns
 // whose Monte Carlo error is limited. A finished run keeps no points, so one that is extended is
@@ -20,14 +26,12 @@ class Coordinates {
   void clear();
 
   [[nodiscard]] std::size_t width() const { return table_.names.size(); }
-  // Of lp__ and the point, from every `stride`th draw.
-  [[nodiscard]] std::vector<Summary> summaries(std::size_t stride) const;
+  // Of lp__ and the point, from every `stride`th draw. With `must_move`, a real coordinate that
+  // never changes shows the chains to be frozen.
+  [[nodiscard]] Mixing mixing(std::size_t stride, bool must_move) const;
   [[nodiscard]] bool limits_mcse() const { return !limits_.empty(); }
   // The largest ratio of a Monte Carlo error to its limit.
   [[nodiscard]] double mcse_excess() const;
-  [[nodiscard]] Draws log_densities() const;
-  // Rows of lp__ and the point, spread evenly if there are many.
-  [[nodiscard]] Draws points() const;
 
   [[nodiscard]] io::Spool& spool(std::size_t chain) { return table_.chains[chain]; }
 
@@ -36,6 +40,7 @@ class Coordinates {
     std::vector<double> row;
   };
 
+  std::span<const Integer> integers_;
   std::size_t threads_;
   bool is_extension_;
   std::size_t point_columns_ = 0;

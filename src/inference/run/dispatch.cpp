@@ -47,7 +47,7 @@ void Dispatch::assign(Task task) {
   halt_ = Halt::none;
   error_ = nullptr;
   states_.assign(runners_.size(), {});
-  Assignment assignment{task, base::pack(*prepared_.sampler)};
+  Assignment assignment{task, base::pack(prepared_.problem), base::pack(*prepared_.sampler)};
   for (ranks::Worker& chain_host : cluster_.chain_hosts()) {
     assignment.chains.clear();
     const ranks::Stretch chains = cluster_.chains_of(chain_host.rank());

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "inference/run/figures.hpp"
 #include "mixwell/sample.hpp"
 #include "mixwell/spelling.hpp"
 #include "mixwell/summaries.hpp"
@@ -30,6 +31,24 @@ std::string count_draws(const Fit& fit) {
 
 std::vector<Summary> summaries_of(const Fit& fit) {
   return fit.summaries.empty() ? summarize(fit.draws) : fit.summaries;
+}
+
+// The notes say where.
+void judge_surroundings(const Fit& fit, Verdict& verdict) {
+  if (fit.figures.contains(run::missed_modes_figure)) {
+    verdict.problems.push_back(fmt::format(
+        "There are separate modes that the chains have not visited. Try {}, or rule them out with "
+        "bounds or priors.",
+        spell::option("method", "tempering")));
+  }
+  if (fit.figures.contains(run::unreached_tail_figure)) {
+    verdict.problems.emplace_back(
+        "The chains have not reached the end of a tail, so even the quantiles are off. Use a prior "
+        "with lighter tails, or a parameter on a log scale.");
+  }
+  if (fit.figures.contains(run::too_coarse_figure))
+    verdict.problems.emplace_back(
+        "Doubles are too coarse to hold this target, so rounding shapes the draws.");
 }
 
 }  // namespace
@@ -62,6 +81,7 @@ std::string describe(const Fit& fit) {
 
 Verdict verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
   Verdict verdict = judge(fit.draws, summaries, fit.standards);
+  judge_surroundings(fit, verdict);
   if (fit.ending == Ending::gave_up) {
     verdict.problems.insert(
         verdict.problems.begin(),

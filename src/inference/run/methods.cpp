@@ -6,6 +6,7 @@
 #include <array>
 
 #include "inference/exact/methods.hpp"
+#include "inference/exact/univariate_modes.hpp"
 #include "inference/samplers/declared.hpp"
 #include "inference/samplers/hamiltonian/gradient_sampler.hpp"
 #include "inference/samplers/sweep.hpp"
@@ -162,7 +163,11 @@ std::vector<Method> run::independent_defaults(const Target& target, const Sample
 
 std::vector<samplers::Mode> run::modes_for(const Target& target, Method method) {
   if (is_one_of(method, {rejection, inverse_cdf})) return {};
-  return samplers::find_modes(target);
+  if (target.dimension() > 1) return samplers::invited_modes(target);
+  std::vector<samplers::Mode> modes;
+  for (const exact::UnivariateMode& mode : exact::find_univariate_modes(target))
+    modes.push_back({{mode.location}, numerics::Spread(std::vector{mode.scale}), mode.mass});
+  return modes;
 }
 
 std::unique_ptr<samplers::Sampler> run::make_sampler(const samplers::Problem& problem,

@@ -70,6 +70,11 @@ Draws statistics_of(const io::SpooledDraws& draws, const std::set<std::string>& 
   return statistics;
 }
 
+std::vector<Summary> summaries_of(const io::SpooledDraws& draws, std::size_t threads) {
+  return diagnostics::summarize_spooled(draws, diagnostics::summarized_columns(draws.names),
+                                        threads);
+}
+
 }  // namespace
 
 Output::Output(const Target& target, const SampleOptions& options, const samplers::Traits& traits,
@@ -152,6 +157,8 @@ void Output::keep(std::size_t chain, std::size_t index, Values row, bool is_warm
 }
 
 Draws Output::statistics() const { return statistics_of(draws_); }
+
+std::vector<Summary> Output::summaries() const { return summaries_of(draws_, options_.threads); }
 
 io::SpooledDraws Output::take(Draws& warmup) {
   warmup = std::move(warmup_).take();
@@ -294,8 +301,7 @@ void keep_draws(io::SpooledDraws& draws, Keep keep, Fit& fit) {
 }
 
 void keep_summaries(const io::SpooledDraws& draws, std::size_t threads, Fit& fit) {
-  fit.summaries =
-      diagnostics::summarize_spooled(draws, diagnostics::summarized_columns(draws.names), threads);
+  if (fit.summaries.empty()) fit.summaries = summaries_of(draws, threads);
   // The verdict needs the draws of components that trade places, so those are kept too.
   if (const auto suspects = diagnostics::switching_suspects(fit.summaries); !suspects.empty()) {
     Draws kept = statistics_of(draws, suspects);

@@ -34,6 +34,8 @@ class Output {
 
   // lp__ and the statistics, of every draw or of as many as it takes to judge them.
   [[nodiscard]] Draws statistics() const;
+  // Of the columns that are kept for the Fit.
+  [[nodiscard]] std::vector<Summary> summaries() const;
   // The draws, or as many of their columns as are wanted.
   io::SpooledDraws take(Draws& warmup);
 
@@ -87,6 +89,7 @@ void persist_report(ChainReport& report, base::Archive& archive);
 
 // Moves the draws into the Fit, or copies the sampler's columns. Chains with no draws are left out.
 void keep_draws(io::SpooledDraws& draws, Keep keep, Fit& fit);
+// Makes the summaries, unless the Fit has them.
 void keep_summaries(const io::SpooledDraws& draws, std::size_t threads, Fit& fit);
 
 }  // namespace mixwell::run

@@ -50,10 +50,8 @@ void Run::save_state(std::vector<std::filesystem::path> written) {
 }
 
 void Run::persist(Archive& archive) {
-  archive(place_.stage, place_.checks, place_.rescues, place_.extended_from, place_.ending, goal_,
-          fit_.notes);
-  if (archive.is_restoring()) renew_rule();
-  archive(*rule_);
+  archive(place_.stage, place_.extended_from, place_.ending, goal_, fit_.notes, schedule_,
+          lookout_);
 }
 
 void Run::persist_chain(std::size_t chain, std::string& coordinates, Archive& archive) {
@@ -147,7 +145,7 @@ void Run::extend() {
   goal_ = goal_of(options_);
   place_.extended_from = longest;
   place_.ending = Ending::interrupted;
-  renew_rule();
+  schedule_ = first_schedule(goal());
 }
 
 void Run::read_back() {

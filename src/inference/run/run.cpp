@@ -5,16 +5,17 @@
 #include <algorithm>
 
 #include "base/memory.hpp"
+#include "base/parallel.hpp"
+#include "inference/diagnostics/summary.hpp"
 #include "inference/diagnostics/trajectories.hpp"
 #include "inference/run/record.hpp"
 #include "io/file.hpp"
+#include "mixwell/interrupt.hpp"
 #include "mixwell/spelling.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::run {
 namespace {
-
-constexpr std::size_t max_rescues = 3;
 
 // The stopping rule gives up before the draws take more than this many numbers, 2 GiB.
 constexpr std::size_t max_automatic_values = std::size_t{1} << 28;
@@ -45,6 +46,7 @@ Run::Run(Cluster& cluster, Prepared& prepared, RunFolder* folder)
       output_(problem_.target, options_, traits_, fit_, folder),
       coordinates_(std::in_place, problem_.target, options_, output_, traits_.strands, folder,
                    false),
+      lookout_(prepared.problem, traits_, runners_),
       watch_(options_, folder != nullptr && traits_.can_persist),
       dispatch_(cluster, prepared, runners_, *this, watch_),
       goal_(goal_of(options_)) {
@@ -70,7 +72,7 @@ Run::Run(Cluster& cluster, Prepared& prepared, RunFolder* folder)
   if (const std::size_t unsaved = problem_.target.parameter_columns() - saved; unsaved > 0) {
     fit_.figures["unsaved_parameters"] = static_cast<double>(unsaved);
   }
-  renew_rule();
+  schedule_ = first_schedule(goal());
 }
 
 Fit Run::finish() && {
@@ -123,14 +125,16 @@ void Run::drive() {
 Ending Run::draw_until_done() {
   while (true) {
     if (place_.stage > 0) warm_up();
-    if (options_.draws) {
-      draw_until(*options_.draws);
-      if (!may_begin_again() || !begins_again(sampler_.review(output_.statistics()))) {
-        return Ending::counted;
-      }
-    } else if (const std::optional<Ending> ending = follow_rule()) {
-      return *ending;
-    }
+    draw_until(schedule_.draws);
+    watch_.enter("checking");
+    // Even an extension discards what the method finds not to be draws at all.
+    std::optional<std::string> reason = sampler_.review(output_.statistics());
+    const auto [action, schedule] =
+        reason ? Decision{Action::draw_more, first_schedule(goal())} : check(goal());
+    if (action == Action::finish) return options_.draws ? Ending::counted : Ending::converged;
+    if (action != Action::draw_more && !(reason = apply_remedy(action))) return Ending::gave_up;
+    schedule_ = schedule;
+    if (reason) begin_again(std::move(*reason));
   }
 }
 
@@ -143,7 +147,7 @@ void Run::warm_up() {
   place_.stage = 0;
 }
 
-void Run::renew_rule() {
+Goal Run::goal() const {
   const std::size_t row_values =
       options_.chains * (output_.whole_width() + 1 + problem_.target.dimension());
   const auto usual_limit = static_cast<std::size_t>(
@@ -151,47 +155,78 @@ void Run::renew_rule() {
       std::max(coordinates_->limits_mcse() ? 100.0 : 1.0, options_.min_ess / 400));
   const std::size_t limit =
       std::min(usual_limit, std::max<std::size_t>(1000, max_automatic_values / row_values));
-  const bool is_extension = place_.extended_from > 0;
-  rule_.emplace(StoppingRule::Limits{
-      .min_ess = options_.min_ess,
-      .chains = options_.chains,
-      .max_draws = options_.max_draws.value_or(std::max(limit, 4 * place_.extended_from)),
-      .allows_constants = !traits_.needs_start || is_extension,
-      .integers = is_extension ? std::span<const Integer>() : problem_.target.discrete().integers(),
-      .min_draws = place_.extended_from});
+  // Whoever is shown a fixed number of rows as they come cannot take them back.
+  const bool is_streamed = options_.draws && options_.on_row;
+  return {.draws = options_.draws,
+          .min_ess = options_.min_ess,
+          .chains = options_.chains,
+          .min_draws = place_.extended_from,
+          .max_draws = options_.max_draws.value_or(std::max(limit, 4 * place_.extended_from)),
+          .may_restart = place_.extended_from == 0 && options_.warmup != 0U && !is_streamed};
 }
 
-std::optional<Ending> Run::follow_rule() {
-  for (;; ++place_.checks) {
-    draw_until(rule_->draws_wanted());
-    watch_.enter("checking");
-    // A stranded chain often diverges too, and smaller steps would not help it.
-    if (place_.checks == 0 && begins_again(rescue_stranded())) return std::nullopt;
-    const Draws statistics = output_.statistics();
-    if (may_begin_again() && begins_again(sampler_.review(statistics))) return std::nullopt;
-    const bool diverges = diagnostics::divergences_could_bias(
-        diagnostics::count_divergences(statistics), statistics.total_rows());
-    const StoppingRule::Decision decision = rule_->check(coordinates_->summaries(rule_->stride()),
-                                                         diverges, coordinates_->mcse_excess());
-    if (decision == StoppingRule::Decision::met) return Ending::converged;
-    if (decision == StoppingRule::Decision::go_on) continue;
-    if (begins_again(rescue_stranded())) return std::nullopt;
-    // A longer warm-up cures no divergences, and a run that reached its limit has had long enough.
-    const bool may_retry = !diverges && may_begin_again() && !rule_->is_at_limit();
-    if (may_retry && begins_again(sampler_.try_harder())) return std::nullopt;
-    return Ending::gave_up;
+Decision Run::check(const Goal& goal) {
+  Findings findings{.trajectories = sampler_.trajectories(), .surroundings = look_around(goal)};
+  if (goal.draws) return decide(findings, schedule_, goal);
+  const Draws statistics = output_.statistics();
+  findings.mixing =
+      coordinates_->mixing(schedule_.stride, traits_.needs_start && place_.extended_from == 0);
+  findings.mcse_excess = coordinates_->mcse_excess();
+  findings.diverges = diagnostics::divergences_could_bias(
+      diagnostics::count_divergences(statistics), statistics.total_rows());
+  Decision decision = decide(findings, schedule_, goal);
+  if (decision.action != Action::finish || options_.keep == Keep::nothing) return decision;
+
+  // Derived quantities hold up the run only if the verdict would fail them.
+  std::vector<Summary> summaries = output_.summaries();
+  if (!judge(statistics, summaries, fit_.standards).problems.empty()) {
+    findings.mixing = worst_mixing(summaries);
+    decision = decide(findings, schedule_, goal);
+  }
+  if (decision.action == Action::finish && output_.total_draws() <= diagnostics::max_ranked_draws)
+    fit_.summaries = std::move(summaries);
+  return decision;
+}
+
+Surroundings Run::look_around(const Goal& goal) {
+  std::size_t steps = 0;
+  for (const ChainReport& chain : output_.reports())
+    steps += chain.warmup_steps + chain.draws * traits_.thin;
+  const std::size_t threads =
+      cluster_.takes_turns() ? 1 : std::min(base::thread_count(options_.threads), options_.chains);
+  const StopScope scope(watch_.stop_token());
+  try {
+    return lookout_.look(std::max(steps, sampler_.trajectories().gradients), threads,
+                         goal.may_restart);
+  } catch (const samplers::Stopped&) {
+    throw samplers::Paused{};  // the chains are whole
   }
 }
 
-// An extension keeps the draws that it was given, unless they are found not to be draws at all.
-bool Run::may_begin_again() const { return place_.extended_from == 0 || !traits_.needs_start; }
+std::optional<std::string> Run::apply_remedy(Action action) {
+  if (action == Action::shrink_steps) {
+    const samplers::Trajectories met = sampler_.trajectories();
+    const double accept = finer_accept(met.target_accept.value_or(0));
+    const bool diverges = diagnostics::divergences_could_bias(met.divergences, met.count);
+    sampler_.restart(accept);
+    return fmt::format(
+        "{} of {} trajectories {}, so the chains started afresh with smaller steps (target "
+        "acceptance {}).",
+        diverges ? met.divergences : met.cut_short, met.count,
+        diverges ? "diverged" : "ended at a sharp change of scale", accept);
+  }
+  std::optional<std::string> note;
+  if (action == Action::move_stranded_chains) note = lookout_.move_stranded_chains();
+  if (action == Action::link_modes) note = lookout_.link_modes();
+  if (action == Action::shorten_tails) note = lookout_.shorten_tails();
+  if (action == Action::warm_up_longer) note = sampler_.try_harder();
+  if (note) sampler_.restart(std::nullopt);
+  return note;
+}
 
-bool Run::begins_again(std::optional<std::string> reason) {
-  if (!reason) return false;
-  fit_.notes.push_back(std::move(*reason));
+void Run::begin_again(std::string reason) {
+  fit_.notes.push_back(std::move(reason));
   place_.stage = 1;
-  place_.checks = 0;
-  renew_rule();
   output_.discard();
   coordinates_->clear();
   for (Runner& runner : runners_) runner.drop_chain();
@@ -205,29 +240,6 @@ bool Run::begins_again(std::optional<std::string> reason) {
     folder_->remove_draws();
   }
   output_.open();
-  return true;
-}
-
-std::optional<std::string> Run::rescue_stranded() {
-  if (!traits_.needs_start || !may_begin_again() || place_.rescues == max_rescues ||
-      options_.warmup == 0U || !heights_differ(coordinates_->log_densities())) {
-    return std::nullopt;
-  }
-  const Draws points = coordinates_->points();
-  const std::vector<bool> stranded = find_stranded(points, problem_.target.discrete().integers());
-  const std::size_t donor = std::ranges::find(stranded, false) - stranded.begin();
-  std::vector<std::size_t> moved;
-  for (std::size_t i = 0; i < stranded.size(); ++i) {
-    if (!stranded[i]) continue;
-    const Values row = points.row(donor, points.rows(donor) * i / stranded.size());
-    runners_[i].last = {.position = {row.begin() + 1, row.end()}, .log_density = row[0]};
-    moved.push_back(i + 1);
-  }
-  if (moved.empty()) return std::nullopt;
-  ++place_.rescues;
-  return fmt::format(
-      "{} {} sat in a mode of negligible mass, and warmed up again beside the others.",
-      moved.size() == 1 ? "Chain" : "Chains", fmt::join(moved, ", "));
 }
 
 void Run::draw_until(std::size_t count) {
@@ -278,6 +290,7 @@ void Run::conclude(bool is_whole) {
   io::SpooledDraws draws = output_.take(fit_.warmup);
   keep_draws(draws, options_.keep, fit_);
   sampler_.conclude(fit_);
+  lookout_.conclude(fit_);
   note_draw_failure();
   if (folder_ != nullptr) {
     write_status(folder_->path(), fit_, watch_.pauses(), watch_.wants_durability());

@@ -5,6 +5,7 @@
 
 #include "inference/run/coordinates.hpp"
 #include "inference/run/dispatch.hpp"
+#include "inference/run/lookout.hpp"
 
 namespace mixwell::run {
 
@@ -21,9 +22,6 @@ class Run final : Sink {
   struct Place {
     // The stage of warm-up that is under way, from 1; zero while sampling.
     std::size_t stage = 1;
-    // Since the chains last began.
-    std::size_t checks = 0;
-    std::size_t rescues = 0;
     // If the goal was changed among the draws: how many the longest chain had.
     std::size_t extended_from = 0;
     Ending ending = Ending::interrupted;
@@ -32,12 +30,12 @@ class Run final : Sink {
   void drive();
   Ending draw_until_done();
   void warm_up();
-  // Of the default stopping rule. Empty if the chains are to begin again.
-  std::optional<Ending> follow_rule();
-  void renew_rule();
-  [[nodiscard]] bool may_begin_again() const;
-  bool begins_again(std::optional<std::string> reason);
-  std::optional<std::string> rescue_stranded();
+  [[nodiscard]] Goal goal() const;
+  Decision check(const Goal& goal);
+  Surroundings look_around(const Goal& goal);
+  // Returns a note; nothing if the method has no such remedy.
+  std::optional<std::string> apply_remedy(Action action);
+  void begin_again(std::string reason);
   void draw_until(std::size_t count);
   // Comes back to the task after each checkpoint.
   void on_each_chain(Task task);
@@ -70,8 +68,9 @@ class Run final : Sink {
   Fit fit_;
   Output output_;
   std::optional<Coordinates> coordinates_;
-  std::optional<StoppingRule> rule_;
+  Schedule schedule_;
   std::deque<Runner> runners_;
+  Lookout lookout_;
   Watch watch_;
   Dispatch dispatch_;
   Place place_;

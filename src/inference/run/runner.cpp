@@ -121,6 +121,7 @@ void Runner::make_chain() {
 void Runner::drop_chain() {
   chain_.reset();
   stages_ = 0;
+  trail = {};
 }
 
 void Runner::warm_up(std::size_t stages) {
@@ -175,6 +176,7 @@ const samplers::State& Runner::next(std::size_t index, std::size_t count, Mutabl
   const samplers::State& state = chain_->next(head.subspan(1));
   head[0] = state.log_density;
   heartbeat.set_fraction(static_cast<double>(index + 1) / static_cast<double>(count));
+  if (traits_.needs_start) trail.add(state);
   if (index + 1 == count) last = state;
   return state;
 }
@@ -199,7 +201,7 @@ void Runner::persist(base::Archive& archive) {
 
 void Runner::persist_without_chain(base::Archive& archive) {
   earlier_failure_ = draw_failure();
-  archive(rng_, output_rng_, warmup_rng_, starts_, stages_, last, row_, earlier_failure_);
+  archive(rng_, output_rng_, warmup_rng_, starts_, stages_, last, trail, row_, earlier_failure_);
 }
 
 void Runner::persist_with_report(base::Archive& archive) {

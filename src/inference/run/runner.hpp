@@ -64,6 +64,8 @@ class alignas(64) Runner {
   samplers::Heartbeat heartbeat;
   // Where the chain began, or stood when it last had all its draws. Empty before the first chain.
   samplers::State last;
+  // Of the draws since the chain began, if it moves from a start.
+  samplers::Trail trail;
 
  private:
   // All that the making of a chain depends on.

@@ -1,156 +1,121 @@
 #include "inference/run/stopping.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "inference/diagnostics/summary.hpp"
-#include "mixwell/error.hpp"
-#include "mixwell/spelling.hpp"
-#include "numerics/moments.hpp"
+#include "inference/diagnostics/trajectories.hpp"
+#include "inference/samplers/policy.hpp"
 
 namespace mixwell::run {
 namespace {
 
-constexpr std::size_t first_draws = 1000;
+using samplers::policy;
+using enum Action;
 
 // 1000, 1500, 2000, 3000, 4000, 6000 and so on.
 std::size_t next_count(std::size_t count) {
-  return count + std::bit_floor(count / first_draws) * first_draws / 2;
+  return count + std::bit_floor(count / policy.first_draws) * policy.first_draws / 2;
 }
 
-// A mode this many times lighter than another, in logs, is negligible.
-constexpr double negligible_log_mass = 10;
+// Counts at which the goal plainly cannot be met are passed over.
+Schedule next_schedule(Schedule schedule, const Findings& findings, const Goal& goal) {
+  // The figures so far may be this much worse than the next, by chance.
+  constexpr double luck = 0.9;
+  // With this many draws for each effective one, little is lost, and the ESS is only understated.
+  constexpr double judged_for_each_effective = 4;
+  schedule.r_hats[schedule.draws] = findings.mixing.r_hat;
+  const auto draws = static_cast<double>(schedule.draws);
+  const double growth =
+      std::max(std::min(policy.growth_for_ess, goal.min_ess / findings.mixing.ess),
+               std::min(policy.growth_for_mcse, findings.mcse_excess * findings.mcse_excess));
+  do schedule.draws = next_count(schedule.draws);
+  while (static_cast<double>(schedule.draws) < draws * luck * growth);
+  schedule.draws = std::min(schedule.draws, goal.max_draws);
+  const double for_each_effective = draws * static_cast<double>(goal.chains) / findings.mixing.ess;
+  schedule.stride = std::clamp<std::size_t>(
+      static_cast<std::size_t>(for_each_effective / judged_for_each_effective), 1,
+      std::max<std::size_t>(1, schedule.draws / policy.first_draws));
+  return schedule;
+}
 
-numerics::Moments moments_of(const Draws& draws, std::size_t chain, std::size_t first,
-                             std::size_t count) {
-  numerics::Moments moments(count);
-  for (std::size_t i = 0; i < draws.rows(chain); ++i) {
-    moments.add(draws.row(chain, i).subspan(first, count));
+bool has_stalled(double r_hat, const Schedule& schedule, const Goal& goal) {
+  if (std::isinf(r_hat)) return true;
+  const auto later = schedule.r_hats.upper_bound(schedule.draws / 4);
+  return static_cast<double>(schedule.draws) >=
+             policy.share_before_stalling * static_cast<double>(goal.max_draws) &&
+         later != schedule.r_hats.begin() && r_hat > policy.apart_r_hat &&
+         r_hat - 1 > policy.stalled_excess * (std::prev(later)->second - 1);
+}
+
+bool wants_smaller_steps(const samplers::Trajectories& trajectories, std::size_t draws) {
+  const double accept = trajectories.target_accept.value_or(1);
+  if (diagnostics::divergences_could_bias(trajectories.divergences, trajectories.count))
+    return accept < policy.finest_accept;
+  return accept < policy.fine_accept && draws <= policy.cut_short_draws &&
+         static_cast<double>(trajectories.cut_short) >
+             policy.cut_short_share * static_cast<double>(trajectories.count);
+}
+
+// Chains in the wrong place often diverge too, and smaller steps would not help them.
+std::optional<Action> remedy_for(const Findings& findings, const Schedule& schedule,
+                                 const Goal& goal) {
+  const Surroundings& around = findings.surroundings;
+  if (!goal.may_restart) return std::nullopt;
+  if (around.has_stranded_chains && schedule.moves < policy.moves) return move_stranded_chains;
+  if (around.has_unlinked_modes) return link_modes;
+  if (around.has_heavy_tails) return shorten_tails;
+  if (!goal.draws && wants_smaller_steps(findings.trajectories, schedule.draws))
+    return shrink_steps;
+  return std::nullopt;
+}
+
+Action action_for(const Findings& findings, const Schedule& schedule, const Goal& goal) {
+  if (const std::optional<Action> remedy = remedy_for(findings, schedule, goal)) return *remedy;
+  if (goal.draws) return finish;
+  const auto& [r_hat, ess, quantities] = findings.mixing;
+  const Surroundings& around = findings.surroundings;
+  const bool has_mixed = r_hat < r_hat_limit(quantities) && ess >= goal.min_ess;
+  // Neither more draws nor a longer warm-up would cure these.
+  if (around.is_too_coarse || (has_mixed && around.in_missed_modes > policy.missed_share) ||
+      (findings.diverges && (has_mixed || schedule.draws >= policy.diverging_draws))) {
+    return give_up;
   }
-  return moments;
+  if (has_mixed && findings.mcse_excess <= 1 && around.in_unreached_tail <= policy.missed_share)
+    return finish;
+  if (schedule.draws >= goal.max_draws) return give_up;
+  if (!has_stalled(r_hat, schedule, goal)) return draw_more;
+  return goal.may_restart && !findings.diverges ? warm_up_longer : give_up;
 }
 
 }  // namespace
 
-StoppingRule::StoppingRule(const Limits& limits)
-    : limits_(limits),
-      wanted_(std::min(std::max(first_draws, limits.min_draws), limits.max_draws)) {}
-
-StoppingRule::Decision StoppingRule::check(const std::vector<Summary>& coordinates,
-                                           bool has_harmful_divergences, double mcse_excess) {
-  double r_hat = 1;
-  double ess = HUGE_VAL;
-  for (const Summary& summary : coordinates) {
+Mixing worst_mixing(const std::vector<Summary>& summaries) {
+  Mixing worst{.quantities = summaries.size()};
+  for (const Summary& summary : summaries) {
     if (summary.is_constant) continue;
-    r_hat = std::max(r_hat, std::isnan(summary.r_hat) ? HUGE_VAL : summary.r_hat);
-    ess = std::fmin(ess, diagnostics::least_ess(summary));
+    worst.r_hat = std::fmax(worst.r_hat, summary.r_hat);
+    worst.ess = std::fmin(worst.ess, diagnostics::least_ess(summary));
   }
-  auto constants = std::count_if(coordinates.begin() + 1, coordinates.end(),
-                                 [](const Summary& s) { return s.is_constant; });
-  for (const Integer& integer : limits_.integers) {
-    constants -= coordinates[1 + integer.coordinate].is_constant ? 1 : 0;
-  }
-  if (constants > 0 && (!limits_.allows_constants || std::isinf(ess))) r_hat = HUGE_VAL;
-
-  const bool has_mixed = r_hat < r_hat_limit(coordinates.size()) && ess >= limits_.min_ess;
-  if (has_mixed && !has_harmful_divergences && mcse_excess <= 1) return Decision::met;
-  // More draws cannot cure divergences, so a few are all that they are given.
-  const bool keeps_diverging = has_harmful_divergences && (has_mixed || wanted_ >= 4 * first_draws);
-  if (wanted_ >= limits_.max_draws || keeps_diverging || has_stalled(r_hat)) {
-    return Decision::stalled;
-  }
-  r_hats_[wanted_] = r_hat;
-  plan_next_check(ess, mcse_excess);
-  return Decision::go_on;
+  return worst;
 }
 
-// Counts at which the rule plainly cannot be met are passed over.
-void StoppingRule::plan_next_check(double ess, double mcse_excess) {
-  const auto draws = static_cast<double>(wanted_);
-  const double needed =
-      draws * 0.9 *
-      std::max(std::min(4.0, limits_.min_ess / ess), std::min(16.0, mcse_excess * mcse_excess));
-  do wanted_ = next_count(wanted_);
-  while (static_cast<double>(wanted_) < needed);
-  wanted_ = std::min(wanted_, limits_.max_draws);
-  // Several draws for each effective one lose almost nothing, and can only understate the ESS.
-  const double draws_for_each_effective = draws * static_cast<double>(limits_.chains) / ess;
-  stride_ = std::clamp<std::size_t>(static_cast<std::size_t>(draws_for_each_effective / 4), 1,
-                                    std::max<std::size_t>(1, wanted_ / first_draws));
+Schedule first_schedule(const Goal& goal) {
+  return {
+      goal.draws.value_or(std::min(std::max(policy.first_draws, goal.min_draws), goal.max_draws))};
 }
 
-// In chains that mix at all, four times the draws should cut R-hat's excess to about a quarter.
-// Methods with a higher limit have cheaper, more alike draws, and get longer to show it.
-bool StoppingRule::has_stalled(double r_hat) const {
-  if (std::isinf(r_hat)) return true;
-  const auto later = r_hats_.upper_bound(wanted_ / 4);
-  return wanted_ >= limits_.max_draws / 16 && later != r_hats_.begin() && r_hat > 1.1 &&
-         r_hat - 1 > 0.75 * (std::prev(later)->second - 1);
+Decision decide(const Findings& findings, const Schedule& schedule, const Goal& goal) {
+  const Action action = action_for(findings, schedule, goal);
+  if (action == finish || action == give_up) return {action, schedule};
+  if (action == draw_more) return {action, next_schedule(schedule, findings, goal)};
+  Schedule afresh = first_schedule(goal);
+  afresh.moves = schedule.moves + (action == move_stranded_chains ? 1 : 0);
+  return {action, afresh};
 }
 
-std::vector<McseLimit> mcse_limits(const SampleOptions& options,
-                                   const std::vector<std::string>& names,
-                                   std::size_t first_parameter, std::size_t parameters) {
-  std::vector<McseLimit> limits;
-  for (const auto& [name, limit] : options.max_mcse) {
-    std::vector<std::size_t> columns;
-    for (std::size_t i = first_parameter; i < names.size(); ++i) {
-      const bool is_named = names[i] == name || names[i].starts_with(name + '.') ||
-                            diagnostics::display_name(names[i]) == name;
-      if (name.empty() ? i < first_parameter + parameters : is_named) columns.push_back(i);
-    }
-    if (columns.empty()) {
-      throw InputError(name.empty() ? "there are no parameters; name a variable, as in " +
-                                          spell::entry("max_mcse", "y", {"0.01"})
-                                    : fmt::format("{} names '{}', which is not among the draws",
-                                                  spell::option("max_mcse"), name));
-    }
-    limits.push_back({std::move(columns), limit});
-  }
-  return limits;
-}
-
-bool heights_differ(const Draws& log_densities) {
-  std::vector<double> heights(log_densities.chains.size());
-  for (std::size_t chain = 0; chain < heights.size(); ++chain) {
-    heights[chain] = moments_of(log_densities, chain, 0, 1).mean()[0];
-  }
-  const auto [lowest, highest] = std::ranges::minmax(heights);
-  return highest - lowest >= negligible_log_mass;
-}
-
-// A mode's mass is about its typical density times its volume. A chain must fall short in both
-// density and mass, since the volume is only a rough guess.
-std::vector<bool> find_stranded(const Draws& coordinates, std::span<const Integer> integers) {
-  const std::size_t chains = coordinates.chains.size();
-  std::vector<double> heights, spreads;
-  for (std::size_t chain = 0; chain < chains; ++chain) {
-    const numerics::Moments log_density = moments_of(coordinates, chain, 0, 1);
-    heights.push_back(log_density.mean()[0]);
-    spreads.push_back(std::sqrt(log_density.variance(0)));
-  }
-  std::vector<bool> stranded(chains);
-  // An integer that never moves still takes up a unit of volume.
-  std::vector<double> least_scales(coordinates.names.size() - 1);
-  for (const Integer& integer : integers) least_scales[integer.coordinate] = 0.4;
-  const numerics::Spread least(least_scales);
-  std::vector<double> log_masses;
-  for (std::size_t chain = 0; chain < chains; ++chain) {
-    const auto spread = moments_of(coordinates, chain, 1, least_scales.size()).spread(1, &least, 1);
-    log_masses.push_back(spread ? heights[chain] + spread->log_volume() : -HUGE_VAL);
-  }
-  const std::size_t best = std::ranges::max_element(log_masses) - log_masses.begin();
-  const double margin = negligible_log_mass + 2 * spreads[best];
-  // Variances alone can overstate a mode's volume without limit.
-  if (coordinates.names.size() - 1 > numerics::Spread::max_full_dimension) return stranded;
-  for (std::size_t chain = 0; chain < chains; ++chain) {
-    stranded[chain] =
-        log_masses[chain] < log_masses[best] - margin && heights[chain] < heights[best] - margin;
-  }
-  return stranded;
+double finer_accept(double target_accept) {
+  return target_accept < policy.fine_accept ? policy.fine_accept : policy.finest_accept;
 }
 
 }  // namespace mixwell::run

@@ -1,73 +1,98 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
+#include <vector>
 
-#include "base/archive.hpp"
-#include "mixwell/sample.hpp"
-#include "mixwell/target_parts.hpp"
+#include "inference/samplers/sampler.hpp"
 
+// What a run does after each batch of draws, as a pure function of what was found in them.
 namespace mixwell::run {
 
-// Decides, at growing fixed counts of draws, whether a run is done.
-class StoppingRule {
- public:
-  enum class Decision : std::uint8_t { met, go_on, stalled };
+struct Goal {
+  // A run of fixed length has this many draws in each chain, and is not judged by its mixing.
+  std::optional<std::size_t> draws{};
+  double min_ess = 400;
+  std::size_t chains = 4;
+  // For each chain. The first check comes no sooner than `min_draws`.
+  std::size_t min_draws = 0;
+  std::size_t max_draws = 32'000;
+  // Otherwise the draws so far must be kept.
+  bool may_restart = true;
+};
 
-  struct Limits {
-    double min_ess;
-    std::size_t chains;
-    std::size_t max_draws;
-    // A coordinate that never changes is no sign of a stuck chain.
-    bool allows_constants;
-    // Nor is an integer that every chain holds at one value.
-    std::span<const Integer> integers{};
-    // The first check comes no sooner.
-    std::size_t min_draws = 0;
-  };
+// The worst figures of some quantities.
+struct Mixing {
+  // Infinite if the chains are frozen.
+  double r_hat = 1;
+  double ess = HUGE_VAL;
+  std::size_t quantities = 1;
+};
 
-  explicit StoppingRule(const Limits& limits);
+// Of those that are not constant.
+Mixing worst_mixing(const std::vector<Summary>& summaries);
 
+// What a look around the chains has shown.
+struct Surroundings {
+  // Each of these has a remedy that the method can apply.
+  bool has_stranded_chains = false;
+  bool has_unlinked_modes = false;
+  bool has_heavy_tails = false;
+  // Shares of the mass that lie where no chain has been.
+  double in_missed_modes = 0;
+  double in_unreached_tail = 0;
+  // Doubles are too far apart there to hold the target.
+  bool is_too_coarse = false;
+};
+
+struct Findings {
+  Mixing mixing{};
+  // The largest ratio of a Monte Carlo error to its limit.
+  double mcse_excess = 0;
+  // Too many of the draws diverged.
+  bool diverges = false;
+  samplers::Trajectories trajectories{};
+  Surroundings surroundings{};
+};
+
+// What the rules remember.
+struct Schedule {
   // For each chain, at the next check.
-  [[nodiscard]] std::size_t draws_wanted() const { return wanted_; }
-
+  std::size_t draws = 0;
   // Draws that are much alike tell no more than every so many of them, which are quicker to judge.
-  [[nodiscard]] std::size_t stride() const { return stride_; }
+  std::size_t stride = 1;
+  // The worst at each earlier check, since the chains last began.
+  std::map<std::size_t, double> r_hats{};
+  // How often stranded chains have been moved.
+  std::size_t moves = 0;
 
-  // `coordinates` summarises lp__ and then the unconstrained coordinates. `mcse_excess` is the
-  // largest ratio of a Monte Carlo error to its limit.
-  Decision check(const std::vector<Summary>& coordinates, bool has_harmful_divergences,
-                 double mcse_excess = 0);
-
-  [[nodiscard]] bool is_at_limit() const { return wanted_ >= limits_.max_draws; }
-  void persist(base::Archive& archive) { archive(wanted_, stride_, r_hats_); }
-
- private:
-  [[nodiscard]] bool has_stalled(double r_hat) const;
-  void plan_next_check(double ess, double mcse_excess);
-
-  Limits limits_;
-  std::size_t wanted_;
-  std::size_t stride_ = 1;
-  // The worst at each earlier check.
-  std::map<std::size_t, double> r_hats_;
+  void persist(base::Archive& archive) { archive(draws, stride, r_hats, moves); }
 };
 
-struct McseLimit {
-  std::vector<std::size_t> columns;
-  double limit;
+enum class Action : std::uint8_t {
+  finish,
+  draw_more,
+  give_up,
+  // The rest discard the draws, and warm up again.
+  move_stranded_chains,
+  link_modes,
+  shorten_tails,
+  shrink_steps,
+  // Or give up, if the method has done so already.
+  warm_up_longer,
 };
 
-// The options' limits, for draws with these names whose parameters start at `first_parameter`.
-std::vector<McseLimit> mcse_limits(const SampleOptions& options,
-                                   const std::vector<std::string>& names,
-                                   std::size_t first_parameter, std::size_t parameters);
+struct Decision {
+  Action action;
+  Schedule schedule;
+};
 
-// Whether the chains' mean lp__ are far enough apart for any to be stranded.
-bool heights_differ(const Draws& log_densities);
+Schedule first_schedule(const Goal& goal);
 
-// The chains that sit in a mode of negligible mass, given rows of lp__ and unconstrained
-// coordinates.
-std::vector<bool> find_stranded(const Draws& coordinates, std::span<const Integer> integers = {});
+Decision decide(const Findings& findings, const Schedule& schedule, const Goal& goal);
+
+// The target acceptance that `shrink_steps` leads to.
+double finer_accept(double target_accept);
 
 }  // namespace mixwell::run

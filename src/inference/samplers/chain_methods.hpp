@@ -6,10 +6,11 @@
 #include "inference/samplers/modes.hpp"
 #include "inference/samplers/reference.hpp"
 #include "inference/samplers/sampler.hpp"
+#include "inference/samplers/tails.hpp"
 
 namespace mixwell::samplers {
 
-// What a method is asked to do. The target and the options outlive its sampler.
+// What a method is asked to do. It outlives its sampler, as do the target and the options.
 struct Problem {
   const Target& target;
   const SampleOptions& options;
@@ -17,6 +18,10 @@ struct Problem {
   std::vector<Mode> modes{};
   // How the target differs from the one that was given, in a sentence; empty if it does not.
   std::string note{};
+  std::vector<HeavyTail> tails{};
+
+  // A run may learn of modes and tails on its way. It then makes new chains.
+  void persist(Archive& archive) { archive(modes, tails); }
 };
 
 // For metropolis, hastings and gibbs.

@@ -138,7 +138,7 @@ class Ensemble final : public Sampler {
         warmup_(problem.options, thin_, usual_steps(problem.target.dimension())) {}
 
   [[nodiscard]] Traits traits() const override {
-    return {.statistics = {"accept_stat__"}, .thin = thin_, .strands = walkers_};
+    return {.statistics = {"accept_stat__"}, .thin = thin_, .strands = walkers_, .leaps = true};
   }
 
   std::unique_ptr<Chain> chain(const ChainContext& context, State start) override {
@@ -166,7 +166,7 @@ class Ensemble final : public Sampler {
     return std::max(walk_warmup_steps(dimension), walkers_ * (70 + 40 * dimension));
   }
 
-  Problem problem_;
+  const Problem& problem_;
   std::size_t walkers_, thin_;
   WarmupLength warmup_;
 };

@@ -29,14 +29,13 @@ class KernelSampler final : public Sampler {
         modes_(problem.modes),
         thin_(options_.thin.value_or(adapts_walk() ? walk_thin(target_.dimension()) : 1)),
         warmup_(options_, thin_, usual_warmup_steps()),
-        edges_(options_.chains) {
-    // The user's own moves are left to work alone.
-    if (modes_.size() < 2 || has_users_moves()) modes_.clear();
-  }
+        edges_(options_.chains) {}
 
   [[nodiscard]] Traits traits() const override {
-    if (is_walk(method_)) return {.statistics = {"accept_stat__"}, .thin = thin_};
-    return {.thin = thin_};
+    Traits traits{.thin = thin_,
+                  .leaps = !has_users_moves() && target_.discrete().integers().empty()};
+    if (is_walk(method_)) traits.statistics = {"accept_stat__"};
+    return traits;
   }
 
   std::unique_ptr<Chain> chain(const ChainContext& context, State start) override {
@@ -54,7 +53,7 @@ class KernelSampler final : public Sampler {
       kernels.push_back(on_part(method_, context, real_coordinates(target_)));
     }
     std::ranges::move(sweep_kernels(target_, context, swept), std::back_inserter(kernels));
-    if (!modes_.empty()) kernels.push_back(leap_kernel(workspace, mode_reference(target_, modes_)));
+    if (leaps()) kernels.push_back(leap_kernel(workspace, mode_reference(target_, modes_)));
     // Leaps cost more than random-walk steps, and far less than any other kind.
     const std::size_t period = !adapts_walk()                          ? 1
                                : target_.discrete().integers().empty() ? 32
@@ -67,7 +66,7 @@ class KernelSampler final : public Sampler {
   void persist(Archive& archive) override { archive(warmup_); }
 
   void conclude(Fit& fit) const override {
-    note_leaps(modes_, fit);
+    if (leaps()) note_leaps(modes_, fit);
     note_edges(edges_, fit);
     if (!is_walk(method_) || fit.draws.total_rows() == 0) return;
     const std::size_t column = fit.draws.index_of("accept_stat__");
@@ -83,6 +82,8 @@ class KernelSampler final : public Sampler {
   [[nodiscard]] bool has_users_moves() const {
     return options_.proposal || !options_.blocks.empty();
   }
+  // The user's own moves are left to work alone.
+  [[nodiscard]] bool leaps() const { return modes_.size() > 1 && !has_users_moves(); }
   [[nodiscard]] bool adapts_walk() const { return is_walk(method_) && !options_.proposal; }
 
   [[nodiscard]] std::size_t usual_warmup_steps() const {
@@ -152,7 +153,7 @@ class KernelSampler final : public Sampler {
   const Target& target_;
   const SampleOptions& options_;
   Method method_;
-  std::vector<Mode> modes_;
+  const std::vector<Mode>& modes_;
   std::size_t thin_;
   WarmupLength warmup_;
   std::vector<TrajectoryLog> edges_;

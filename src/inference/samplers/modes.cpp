@@ -2,161 +2,321 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
-#include "inference/samplers/hamiltonian/gradient_kernel.hpp"
-#include "inference/samplers/landmarks.hpp"
-#include "inference/samplers/metropolis.hpp"
-#include "inference/samplers/slice.hpp"
-#include "inference/samplers/univariate_modes.hpp"
+#include "inference/samplers/peaks.hpp"
+#include "inference/samplers/policy.hpp"
+#include "inference/samplers/reference.hpp"
+#include "inference/samplers/sighting.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::samplers {
 namespace {
 
-constexpr std::size_t max_scouted_dimension = 16;
-// Scouting goes on until this many in a row have found nothing new.
-constexpr std::size_t patience = 40;
-constexpr std::size_t max_modes = 64;
-constexpr double negligible_log_mass = 15;
+constexpr std::size_t most_modes = 64;
+constexpr std::size_t max_invited_dimension = 16;
+// For each variable.
+constexpr std::size_t invited_gradients = 5000;
+// These weigh a mode. It takes more, for each coordinate, to learn a shape that jumps can hit.
+constexpr std::size_t weighing_draws = 50;
+constexpr std::size_t shaping_draws = 10;
+// In logs, how far a climb may misjudge a peak's width along each coordinate.
+constexpr double rough_scale_error = 2;
 
-struct Sighting {
-  Mode mode;
-  double log_density;
-  double log_mass;
-};
-
-class Scout {
- public:
-  explicit Scout(const Target& target)
-      : target_(target),
-        workspace_(target.workspace()),
-        broad_(broad_reference(target)),
-        landmarks_(landmark_starts(target, *workspace_)) {}
-
-  // Settles into the mode nearest a landmark, or else a random start, and measures it.
-  std::optional<Sighting> explore() {
-    const std::size_t dimension = target_.dimension();
-    State state{.position = std::vector<double>(dimension), .log_density = -HUGE_VAL};
-    if (!landmarks_.empty()) {
-      state = std::move(landmarks_.back());
-      landmarks_.pop_back();
+// The chains' trails, in the units in which a search measures.
+struct ScaledTrails {
+  ScaledTrails(const Target& target, const Trails& trails) : units(target.dimension(), 1) {
+    if (trails.empty()) return;
+    std::ranges::transform(bulks_of(trails), units.begin(), [](const Bulk& bulk) {
+      // A power of two loses no digits.
+      return std::isnormal(bulk.scale) ? std::exp2(std::round(std::log2(bulk.scale))) : 1;
+    });
+    for (const Integer& integer : target.discrete().integers()) units[integer.coordinate] = 1;
+    for (const std::span<const State> trail : trails) {
+      for (State& state : chains.emplace_back(trail.begin(), trail.end()))
+        std::ranges::transform(state.position, units, state.position.begin(), std::divides{});
     }
-    for (int tries = 0; !std::isfinite(state.log_density); ++tries) {
-      if (tries == 1000) return std::nullopt;
-      broad_->draw(rng_, state.position);
-      state.log_density = workspace_->log_density(state.position);
-    }
-    Slice slice(*workspace_, heartbeat_, dimension);
-    for (int sweep = 0; sweep < 8; ++sweep) slice.sweep(state, rng_, 0.5);
-
-    const std::size_t draws = 40 + 10 * dimension;
-    const std::size_t thin = target_.has_gradient() ? 1 : 5 * dimension;
-    const std::unique_ptr<Chain> chain = kernel_chain({0, *workspace_, rng_, heartbeat_}, kernel(),
-                                                      std::move(state), {60 * thin, thin});
-    chain->warm_up();
-    numerics::Moments moments(dimension);
-    double height = 0;
-    for (std::size_t draw = 0; draw < draws; ++draw) {
-      const State& here = chain->next({});
-      moments.add(here.position);
-      height += here.log_density / static_cast<double>(draws);
-    }
-    const std::optional<numerics::Spread> spread = moments.spread();
-    if (!spread) return std::nullopt;
-    return Sighting{{{moments.mean().begin(), moments.mean().end()}, *spread, 0},
-                    height,
-                    height + spread->log_volume()};
   }
 
-  [[nodiscard]] bool has_landmarks() const { return !landmarks_.empty(); }
+  [[nodiscard]] std::vector<numerics::Vector> ends() const {
+    std::vector<numerics::Vector> points;
+    for (const std::vector<State>& chain : chains) points.push_back(chain.back().position);
+    return points;
+  }
 
-  // Short chains differ by chance, so two sightings are one unless a valley lies between them.
-  bool are_apart(const Sighting& a, const Sighting& b) {
-    constexpr int stations = 16;
-    std::vector<double> point(target_.dimension());
-    double lowest = HUGE_VAL;
-    for (int station = 1; station < stations; ++station) {
-      for (std::size_t i = 0; i < point.size(); ++i) {
-        point[i] = std::lerp(a.mode.centre[i], b.mode.centre[i], station / double{stations});
-      }
-      lowest = std::fmin(lowest, workspace_->log_density(point));
-    }
-    return lowest < std::min(a.log_density, b.log_density) - 1 &&
-           !(contains(a.mode, b.mode.centre) && contains(b.mode, a.mode.centre));
+  std::vector<double> units;
+  std::vector<std::vector<State>> chains;
+};
+
+// Whether they are equally high, and most of the parameters that differ have only changed places.
+bool is_relabelling(Slopes& slopes, const Peak& peak, const Peak& other) {
+  if (std::abs(peak.top.value - other.top.value) > 0.01) return false;
+  const auto are_near = [](double a, double b) {
+    return std::abs(a - b) <= 0.02 * (std::abs(a) + std::abs(b));
+  };
+  const std::vector<double> own = slopes.parameters_at(peak.top.point);
+  const std::vector<double> others = slopes.parameters_at(other.top.point);
+  std::vector<double> taken, left;
+  for (std::size_t i = 0; i < std::min(own.size(), others.size()); ++i) {
+    if (are_near(own[i], others[i])) continue;
+    taken.push_back(own[i]);
+    left.push_back(others[i]);
+  }
+  const auto exchanged = std::ranges::count_if(taken, [&](double value) {
+    return std::ranges::any_of(left, [&](double old) { return are_near(value, old); });
+  });
+  return exchanged >= 2 && 2 * exchanged >= std::ssize(taken);
+}
+
+class Survey {
+ public:
+  Survey(const Target& target, const ModeSearch& search)
+      : search_(search),
+        trails_(target, search.trails),
+        slopes_(target, trails_.units),
+        climbs_(target, trails_.units, trails_.ends(), search.seed, search.threads) {}
+
+  FoundModes run() && {
+    do climbs_.climb(search_.evaluations);
+    while (measure_new_peaks() && sightings_.size() < most_modes);
+    if (sightings_.empty()) return std::move(found_);
+    const bool is_complete = sightings_.size() < most_modes;
+    add_chains_modes();
+    list_modes();
+    if (is_complete) choose_starts();
+    return std::move(found_);
   }
 
  private:
-  std::unique_ptr<Kernel> kernel() {
-    const std::size_t dimension = target_.dimension();
-    if (!target_.has_gradient())
-      return std::make_unique<Metropolis>(*workspace_, heartbeat_, dimension, true);
-    return std::make_unique<GradientKernel>(*workspace_, heartbeat_, dimension,
-                                            GradientSettings{.max_depth = 6});
+  // The one that the climbs from all chains reached, if there is one.
+  [[nodiscard]] const Peak* shared_peak() const {
+    const auto found = std::ranges::find(climbs_.peaks(), trails_.chains.size(), &Peak::chains);
+    return trails_.chains.empty() || found == climbs_.peaks().end() ? nullptr : &*found;
   }
 
-  static bool contains(const Mode& mode, Values point) {
-    std::vector<double> offset(point.size());
-    std::vector<double> whitened(point.size());
-    std::ranges::transform(point, mode.centre, offset.begin(), std::minus{});
-    mode.spread.inverse().colour(offset, whitened);
-    double squares = 0;
-    for (const double z : whitened) squares += z * z;
-    return squares < 9 + static_cast<double>(point.size());
+  // The most promising first.
+  std::vector<const Peak*> new_peaks() {
+    const std::vector<Peak>& peaks = climbs_.peaks();
+    const Peak* shared = shared_peak();
+    double floor = -HUGE_VAL;
+    for (const Peak& peak : peaks) {
+      if (peak.chains > 0) floor = std::max(floor, peak.rough_log_mass());
+    }
+    floor -=
+        policy.negligible_log_mass + rough_scale_error * static_cast<double>(trails_.units.size());
+    std::vector<const Peak*> chosen;
+    for (const Peak& peak : std::span(peaks).subspan(std::exchange(seen_, peaks.size()))) {
+      if (&peak == shared || peak.rough_log_mass() < floor) continue;
+      if (search_.keeps_labels && shared != nullptr && is_relabelling(slopes_, peak, *shared)) {
+        found_.has_relabellings = true;
+      } else {
+        chosen.push_back(&peak);
+      }
+    }
+    std::ranges::stable_sort(chosen, std::greater{}, &Peak::rough_log_mass);
+    return chosen;
   }
 
-  const Target& target_;
-  std::unique_ptr<Workspace> workspace_;
-  std::unique_ptr<Reference> broad_;
-  std::vector<State> landmarks_;
-  // What is found is a property of the target, whatever the run's seed.
-  Rng rng_{0};
-  Heartbeat heartbeat_;
+  // True if any is a new mode. The others may cost as much as the climbs did.
+  bool measure_new_peaks() {
+    const std::size_t known = sightings_.size();
+    std::size_t wasted = 0;
+    for (const Peak* peak : new_peaks()) {
+      if (wasted >= search_.evaluations * (1 + sightings_.size())) break;
+      const std::size_t before = slopes_.evaluations;
+      if (!add(scout_if_new(*peak))) wasted += slopes_.evaluations - before;
+      if (sightings_.size() == most_modes) break;
+    }
+    return sightings_.size() > known;
+  }
+
+  std::optional<Sighting> scout_if_new(const Peak& peak) {
+    if (heaviest_ == -HUGE_VAL) {
+      for (const std::vector<State>& chain : trails_.chains) {
+        const auto sighting = Sighting::of(slopes_, std::span(chain).last(chain.size() / 2));
+        if (sighting) heaviest_ = std::max(heaviest_, sighting->mass.likely);
+      }
+    }
+    const std::optional<Sighting> glimpse = scout(peak, weighing_draws, 2 * search_.evaluations);
+    if (!glimpse || is_light(*glimpse) || is_visited_by_all(*glimpse) || !is_new(*glimpse))
+      return std::nullopt;
+    std::optional<Sighting> sighting = scout(peak);
+    if (sighting && (is_light(*sighting) || is_visited_by_all(*sighting))) sighting.reset();
+    return sighting;
+  }
+
+  std::optional<Sighting> scout(const Peak& peak) {
+    return scout(peak, 2 * weighing_draws + shaping_draws * peak.scales.size(), SIZE_MAX / 2);
+  }
+
+  std::optional<Sighting> scout(const Peak& peak, std::size_t draws, std::size_t evaluations) {
+    // However short the run, a scout may take a few gradients for each draw.
+    constexpr std::size_t least_evaluations = 2000;
+    const std::size_t cost = evaluations_for_gradient(slopes_.target());
+    slopes_.limit = slopes_.evaluations + std::max(evaluations, cost * least_evaluations);
+    std::optional<Sighting> sighting;
+    try {
+      sighting = Sighting::scout(slopes_, peak.top.point, peak.scales, draws);
+    } catch (const Slopes::Exhausted&) {
+      sighting.reset();
+    }
+    slopes_.limit = SIZE_MAX;
+    return sighting;
+  }
+
+  [[nodiscard]] bool is_visited_by_all(const Sighting& sighting) const {
+    return !trails_.chains.empty() && std::ranges::all_of(trails_.chains, [&](const auto& chain) {
+      return sighting.count_within(chain) > 0;
+    });
+  }
+
+  [[nodiscard]] bool is_light(const Sighting& sighting) const {
+    return sighting.mass.likely < heaviest_ - policy.negligible_log_mass;
+  }
+
+  bool is_new(const Sighting& sighting) {
+    return std::ranges::all_of(
+        sightings_, [&](const Sighting& other) { return sighting.is_apart_from(other, slopes_); });
+  }
+
+  bool add(std::optional<Sighting> sighting) {
+    if (!sighting || !is_new(*sighting)) return false;
+    heaviest_ = std::max(heaviest_, sighting->mass.likely);
+    sightings_.push_back(std::move(*sighting));
+    return true;
+  }
+
+  // However light they are.
+  void add_chains_modes() {
+    if (const Peak* home = shared_peak()) add(scout(*home));
+    for (const std::vector<State>& chain : trails_.chains) {
+      std::size_t covered = 0;
+      for (const Sighting& sighting : sightings_) covered += sighting.count_within(chain);
+      if (2 * covered < chain.size()) add(Sighting::of(slopes_, chain));
+    }
+  }
+
+  [[nodiscard]] bool is_visited(const Sighting& sighting) const {
+    return std::ranges::any_of(trails_.chains,
+                               [&](const auto& chain) { return sighting.count_within(chain) > 0; });
+  }
+
+  // Of a point or the rows of a spread.
+  [[nodiscard]] std::vector<double> unscaled(Values values) const {
+    std::vector<double> result(values.begin(), values.end());
+    for (std::size_t k = 0; k < result.size(); ++k)
+      result[k] *= trails_.units[k % trails_.units.size()];
+    return result;
+  }
+
+  void list_modes() {
+    std::erase_if(sightings_, [&](const Sighting& s) { return is_light(s) && !is_visited(s); });
+    std::ranges::stable_sort(sightings_, std::greater{},
+                             [](const Sighting& sighting) { return sighting.mass.likely; });
+    double total = 0;
+    for (const Sighting& sighting : sightings_) {
+      found_.modes.push_back({unscaled(sighting.centre),
+                              {trails_.units.size(), unscaled(sighting.spread.entries())},
+                              std::exp(sighting.mass.likely - sightings_[0].mass.likely)});
+      total += found_.modes.back().mass;
+    }
+    for (Mode& mode : found_.modes) mode.mass /= total;
+  }
+
+  // A mode that a chain has found keeps one, unless it is negligible beyond doubt.
+  void choose_starts() {
+    std::vector<const Sighting*> visited, others;
+    for (std::size_t k = 0; k < sightings_.size(); ++k) {
+      const Sighting& sighting = sightings_[k];
+      if (is_visited(sighting) && !is_negligible(sighting.mass, sightings_[0].mass)) {
+        visited.push_back(&sighting);
+      } else if (k == 0 || found_.modes[k].mass >= policy.occupied_share) {
+        others.push_back(&sighting);
+      }
+    }
+    visited.insert(visited.end(), others.begin(), others.end());
+    const std::size_t chains = trails_.chains.size();
+    for (std::size_t chain = 0; chain < chains; ++chain) {
+      const std::vector<State>& states = visited[chain % visited.size()]->states;
+      const State& state = states[(states.size() - 1) * (chain + 1) / chains];
+      found_.starts.push_back({unscaled(state.position), state.log_density});
+    }
+  }
+
+  const ModeSearch& search_;
+  ScaledTrails trails_;
+  Slopes slopes_;
+  PeakSearch climbs_;
+  // How many of the peaks have been considered.
+  std::size_t seen_ = 0;
+  std::vector<Sighting> sightings_;
+  // The log mass of the heaviest of those, or of the chains' places.
+  double heaviest_ = -HUGE_VAL;
+  FoundModes found_;
 };
 
-std::vector<Mode> scouted_modes(const Target& target) {
-  Scout scout(target);
-  std::vector<Sighting> found;
-  for (std::size_t idle = 0, sent = 0; idle < patience && sent < 10 * patience; ++idle, ++sent) {
-    if (scout.has_landmarks()) idle = 0;
-    const std::optional<Sighting> sighting = scout.explore();
-    if (!sighting) continue;
-    if (!found.empty() && sighting->log_mass < found[0].log_mass - negligible_log_mass) continue;
-    const auto same = std::ranges::find_if(
-        found, [&](const Sighting& other) { return !scout.are_apart(*sighting, other); });
-    if (same == found.end()) {
-      found.push_back(*sighting);
-      idle = 0;
-    } else if (sighting->log_mass > same->log_mass) {
-      *same = *sighting;
-    }
-    std::ranges::stable_sort(found, std::greater{}, &Sighting::log_mass);
-  }
-  std::vector<Mode> modes;
+double mean_height(std::span<const State> trail) {
   double total = 0;
-  for (Sighting& sighting : found) {
-    const double log_share = sighting.log_mass - found[0].log_mass;
-    if (log_share < -negligible_log_mass || modes.size() == max_modes) break;
-    total += sighting.mode.mass = std::exp(log_share);
-    modes.push_back(sighting.mode);
-  }
-  for (Mode& mode : modes) mode.mass /= total;
-  return modes;
+  for (const State& state : trail) total += state.log_density;
+  return total / static_cast<double>(trail.size());
 }
 
 }  // namespace
 
-std::vector<Mode> find_modes(const Target& target) {
-  if (target.dimension() > 1) {
-    const bool is_scouted =
-        target.box().invites_search && target.dimension() <= max_scouted_dimension;
-    return is_scouted ? scouted_modes(target) : std::vector<Mode>{};
+FoundModes search_for_modes(const Target& target, const ModeSearch& search) {
+  return Survey(target, search).run();
+}
+
+// What is found is a property of the target, whatever the run's seed.
+std::vector<Mode> invited_modes(const Target& target) {
+  if (!target.box().invites_search || target.dimension() > max_invited_dimension) return {};
+  const std::size_t gradients = invited_gradients * target.dimension();
+  return search_for_modes(target, {.evaluations = gradients * evaluations_for_gradient(target)})
+      .modes;
+}
+
+std::vector<std::vector<std::size_t>> count_visits(const std::vector<Mode>& modes,
+                                                   const Trails& trails) {
+  std::vector<Student> covers;
+  for (const Mode& mode : modes) covers.emplace_back(mode.centre, mode.spread);
+  std::vector<std::vector<std::size_t>> visits;
+  std::vector<double> fits(modes.size());
+  for (const std::span<const State> trail : trails) {
+    visits.emplace_back(modes.size());
+    for (const State& state : trail) {
+      for (std::size_t k = 0; k < modes.size(); ++k)
+        fits[k] = covers[k].log_density(state.position);
+      ++visits.back()[std::ranges::max_element(fits) - fits.begin()];
+    }
   }
-  std::vector<Mode> modes;
-  for (const UnivariateMode& mode : find_univariate_modes(target)) {
-    modes.push_back({{mode.location}, numerics::Spread(std::vector{mode.scale}), mode.mass});
+  return visits;
+}
+
+// A chain that is high, in a place of little volume, may be stuck in the neck of a funnel. Moving
+// it would hide that.
+Stranded find_stranded(const Target& target, const Trails& trails) {
+  std::vector<double> heights(trails.size());
+  std::ranges::transform(trails, heights.begin(), mean_height);
+  const auto [lowest, highest] = std::ranges::minmax(heights);
+  if (highest - lowest < policy.negligible_log_mass) return {};
+  const ScaledTrails scaled(target, trails);
+  Slopes slopes(target, scaled.units);
+  std::vector<LogMass> masses;
+  for (const std::vector<State>& chain : scaled.chains) {
+    const std::optional<Sighting> sighting = Sighting::of(slopes, chain);
+    masses.push_back(sighting ? sighting->mass : LogMass{});
   }
-  return modes;
+  Stranded stranded;
+  const std::size_t best = std::ranges::max_element(masses, {}, &LogMass::least) - masses.begin();
+  stranded.heaviest = best;
+  for (std::size_t i = 0; i < masses.size(); ++i) {
+    if (heights[i] < heights[best] - policy.negligible_log_mass &&
+        is_negligible(masses[i], masses[best])) {
+      stranded.chains.push_back(i);
+    }
+  }
+  return stranded;
 }
 
 }  // namespace mixwell::samplers

@@ -119,6 +119,21 @@ struct Traits {
   std::size_t max_draws = 256'000;
   // Otherwise there are no checkpoints, and resuming makes the draws again from the start.
   bool can_persist = true;
+  // New chains jump between the problem's modes, and shorten its tails.
+  bool leaps = false;
+  bool shortens_tails = false;
+};
+
+// What Hamiltonian trajectories have met since the chains last began.
+struct Trajectories {
+  std::size_t count = 0;
+  std::size_t divergences = 0;
+  // Those that ended at a step which could not be retraced.
+  std::size_t cut_short = 0;
+  // In the whole run.
+  std::size_t gradients = 0;
+  // Empty if it cannot be raised.
+  std::optional<double> target_accept{};
 };
 
 class Sampler {
@@ -139,12 +154,18 @@ class Sampler {
   // Called after every stage of warm-up, while no chain runs. True asks for another stage.
   virtual bool confer() { return false; }
 
-  // Called after every batch of draws, while no chain runs. To discard the draws, change the
-  // sampler and return the reason in a sentence: new chains then start where the old ones stand.
+  // These four are called after a batch of draws, while no chain runs.
+  [[nodiscard]] virtual Trajectories trajectories() const { return {}; }
+
+  // If the method finds its own draws to be wrong, it mends itself and returns the reason in a
+  // sentence. The draws are then discarded, and new chains start where the old ones stand.
   virtual std::optional<std::string> review(const Draws& /*draws*/) { return std::nullopt; }
 
-  // The same, called in place of giving up on the stopping rule.
+  // The same, for a longer warm-up in place of giving up.
   virtual std::optional<std::string> try_harder() { return std::nullopt; }
+
+  // Before new chains are made for any reason, perhaps with another target acceptance.
+  virtual void restart(std::optional<double> /*target_accept*/) {}
 
   // Adds the method's own notes and figures.
   virtual void conclude(Fit& /*fit*/) const {}

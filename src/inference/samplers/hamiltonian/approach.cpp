@@ -91,7 +91,7 @@ std::vector<double> approach(Hamiltonian& hamiltonian, Phase& here, Phase& spare
 
   std::vector<double> scales;
   for (const double variance : ascent.diagonal())
-    scales.push_back(std::isnormal(variance) ? std::clamp(std::sqrt(variance), 1e-10, 10.0) : 1);
+    scales.push_back(std::isnormal(variance) ? std::min(std::sqrt(variance), 10.0) : 1);
   return scales;
 }
 

@@ -5,20 +5,15 @@
 #include <algorithm>
 #include <numeric>
 
-#include "inference/diagnostics/trajectories.hpp"
 #include "inference/samplers/hamiltonian/warmup.hpp"
 #include "inference/samplers/kernel_chain.hpp"
 #include "inference/samplers/metropolis.hpp"
+#include "inference/samplers/policy.hpp"
 #include "inference/samplers/subspace.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::samplers {
 namespace {
-
-constexpr double fine_accept = 0.95;
-constexpr double finest_accept = 0.99;
-// Beyond this, chains may be slow to enter a narrow region, and slow to show it.
-constexpr double max_share_cut_short = 0.03;
 
 const Recentring* recentring_of(const Problem& problem, const Companions& companions) {
   const bool moves_all = companions.coordinates.empty() && !companions.make;
@@ -63,7 +58,9 @@ class GradientSampler final : public Sampler {
     return {.statistics = GradientKernel::statistics(settings_.is_hmc),
             .needs_gradient = true,
             .thin = thin_,
-            .max_draws = 32'000};
+            .max_draws = 32'000,
+            .leaps = !companions_.make,
+            .shortens_tails = may_adapt() && goals_.adapts == Adapts::everything};
   }
 
   std::unique_ptr<Chain> chain(const ChainContext& context, State start) override {
@@ -79,10 +76,13 @@ class GradientSampler final : public Sampler {
     };
     std::vector<std::unique_ptr<Kernel>> kernels;
     if (companions_.make) kernels = companions_.make(context, start);
-    kernels.insert(kernels.begin(),
-                   companions_.coordinates.empty()
-                       ? make_motion(context.workspace)
-                       : on_coordinates(context.workspace, companions_.coordinates, make_motion));
+    const auto make_reals = [&](Workspace& workspace) {
+      return companions_.coordinates.empty()
+                 ? make_motion(workspace)
+                 : on_coordinates(workspace, companions_.coordinates, make_motion);
+    };
+    kernels.insert(kernels.begin(), with_short_tails(context.workspace, problem_.target.dimension(),
+                                                     problem_.tails, make_reals));
     if (problem_.modes.size() > 1) {
       kernels.push_back(
           leap_kernel(context.workspace, mode_reference(problem_.target, problem_.modes)));
@@ -90,7 +90,7 @@ class GradientSampler final : public Sampler {
     warmup_->enrol(*motion);
     auto chain = std::make_unique<KernelChain>(context, in_turn(std::move(kernels)),
                                                std::move(start), Pace{0, thin_});
-    chain->plan_stage(warmup_->stage_steps(), warmup_->expected_steps());
+    chain->plan_stage(warmup_->plan().stage_steps, warmup_->expected_steps());
     chains_[context.index] = chain.get();
     motions_[context.index] = motion;
     return chain;
@@ -102,44 +102,38 @@ class GradientSampler final : public Sampler {
       is_recentred_ = motions_[0]->is_recentred();
       return false;
     }
-    for (const auto& [chain, donor] : warmup_->rescues()) {
-      if (donor) {
-        chains_[chain]->move_to(chains_[*donor]->state());
+    const WarmupPlan& plan = warmup_->plan();
+    for (std::size_t i = 0; i < chains_.size(); ++i) {
+      chains_[i]->plan_stage(plan.stage_steps, warmup_->expected_steps());
+      if (plan.chains[i].move == Move::none) continue;
+      if (plan.chains[i].move == Move::to_new_start) {
+        chains_[i]->start_afresh();
       } else {
-        chains_[chain]->start_afresh();
+        chains_[i]->move_to(chains_[plan.best_chain]->state());
       }
-      warmup_->enrol(*motions_[chain]);
-      rescued_[chain] = true;
+      warmup_->enrol(*motions_[i]);
+      rescued_[i] = true;
     }
-    for (KernelChain* chain : chains_)
-      chain->plan_stage(warmup_->stage_steps(), warmup_->expected_steps());
     return true;
   }
 
-  std::optional<std::string> review(const Draws& /*draws*/) override {
-    if (options_.draws || !may_adapt()) return std::nullopt;
-    const std::size_t trajectories = count_in(logs_, &TrajectoryLog::trajectories);
-    const std::size_t divergences = count_divergences(logs_);
-    if (settings_.target_accept < finest_accept &&
-        diagnostics::divergences_could_bias(divergences, trajectories)) {
-      return take_smaller_steps(
-          fmt::format("{} of {} trajectories diverged", divergences, trajectories));
-    }
-    const std::size_t cut_short = count_in(logs_, &TrajectoryLog::cut_short);
-    const bool is_early = trajectories <= 4000 * thin_ * chains_.size();
-    if (settings_.target_accept < fine_accept && is_early &&
-        static_cast<double>(cut_short) > max_share_cut_short * static_cast<double>(trajectories)) {
-      return take_smaller_steps(fmt::format(
-          "{} of {} trajectories ended at a sharp change of scale", cut_short, trajectories));
-    }
-    return std::nullopt;
+  [[nodiscard]] Trajectories trajectories() const override {
+    return {.count = count_in(logs_, &TrajectoryLog::trajectories),
+            .divergences = count_divergences(logs_),
+            .cut_short = count_in(logs_, &TrajectoryLog::cut_short),
+            .gradients = count_in(logs_, &TrajectoryLog::gradients),
+            .target_accept = may_adapt() ? std::optional(settings_.target_accept) : std::nullopt};
+  }
+
+  void restart(std::optional<double> target_accept) override {
+    settings_.target_accept = target_accept.value_or(settings_.target_accept);
+    begin_again();
   }
 
   std::optional<std::string> try_harder() override {
     if (goals_.steps || !may_adapt() || goals_.patience > 1) return std::nullopt;
-    goals_.patience = 8;
+    goals_.patience = policy.longer_warmup;
     goals_.adapts = Adapts::everything;
-    begin_again();
     return "The chains were slow to agree, so they warmed up again for longer.";
   }
 
@@ -165,14 +159,6 @@ class GradientSampler final : public Sampler {
   }
 
  private:
-  std::string take_smaller_steps(const std::string& reason) {
-    settings_.target_accept = settings_.target_accept < fine_accept ? fine_accept : finest_accept;
-    begin_again();
-    return fmt::format(
-        "{}, so the chains started afresh with smaller steps (target acceptance {}).", reason,
-        settings_.target_accept);
-  }
-
   void note_rescues(Fit& fit) const {
     std::vector<std::size_t> numbers;
     for (std::size_t i = 0; i < rescued_.size(); ++i) {

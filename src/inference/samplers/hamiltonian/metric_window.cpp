@@ -13,6 +13,8 @@ constexpr std::size_t max_held_out_rows = 96;
 constexpr std::size_t max_stored_values = 1 << 21;
 // From this many points on, their variance is taken to be the target's.
 constexpr std::size_t settled_rows = 120;
+// Relative to a coordinate that has not moved, a scale whose steps are not lost to rounding.
+constexpr double least_move = 1e-12;
 // A richer metric must promise this much less work, as the promise is noisy.
 constexpr double required_saving = 0.9;
 
@@ -27,6 +29,8 @@ std::vector<double> pooled_scales(Windows windows, Values previous) {
     // A smooth target has scale <= sd. Edges of the support do not show in the gradient.
     if (count >= settled_rows || std::isinf(scale)) scale = std::min(scale, 3 * sd);
     if (std::isnormal(scale)) scales[i] = scale;
+    if (sd == 0)
+      scales[i] = std::max(scales[i], least_move * std::abs(windows[0]->points.mean()[i]));
   }
   return scales;
 }

@@ -4,7 +4,7 @@
 
 #include "mixwell/target.hpp"
 
-namespace mixwell::samplers {
+namespace mixwell::exact {
 
 // A separate mode of a density in one variable, on the unconstrained scale.
 struct UnivariateMode {
@@ -16,4 +16,4 @@ struct UnivariateMode {
 
 std::vector<UnivariateMode> find_univariate_modes(const Target& target);
 
-}  // namespace mixwell::samplers
+}  // namespace mixwell::exact

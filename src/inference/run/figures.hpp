@@ -1,0 +1,11 @@
+#pragma once
+
+namespace mixwell::run {
+
+// Figures by which a run records what its draws cannot show, each only if it counts against them:
+// two shares of the mass, and a flag.
+inline constexpr auto missed_modes_figure = "share_in_missed_modes";
+inline constexpr auto unreached_tail_figure = "share_in_unreached_tail";
+inline constexpr auto too_coarse_figure = "is_too_coarse";
+
+}  // namespace mixwell::run

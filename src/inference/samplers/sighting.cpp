@@ -1,0 +1,105 @@
+#include "inference/samplers/sighting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "inference/samplers/hamiltonian/gradient_kernel.hpp"
+#include "inference/samplers/subspace.hpp"
+#include "inference/samplers/sweep.hpp"
+#include "mixwell/target_parts.hpp"
+
+namespace mixwell::samplers {
+namespace {
+
+constexpr std::size_t scout_warmup = 60;
+constexpr std::size_t scout_depth = 6;
+// A normal with this much precision has the entropy of a unit interval.
+constexpr double unit_slope = 4.13;
+
+}  // namespace
+
+std::optional<Sighting> Sighting::of(Slopes& slopes, std::span<const State> states) {
+  if (states.front().position == states.back().position &&
+      states.front().position == states[states.size() / 2].position) {
+    return std::nullopt;
+  }
+  const std::size_t dimension = states[0].position.size();
+  const bool is_full =
+      dimension <= numerics::Spread::max_full_dimension && states.size() > 3 * dimension;
+  numerics::Moments heights(1), points(dimension, is_full), gradients(dimension, is_full);
+  Rng rng(0);
+  for (const State& state : states) {
+    numerics::Position here = numerics::position_at(slopes, state.position);
+    if (std::isinf(here.value)) return std::nullopt;
+    // An integer takes up a unit of volume, even if it never moves.
+    for (const Integer& integer : slopes.target().discrete().integers()) {
+      here.point[integer.coordinate] += rng.uniform() - 0.5;
+      here.gradient[integer.coordinate] = unit_slope * rng.normal();
+    }
+    heights.add({&here.value, 1});
+    points.add(here.point);
+    gradients.add(here.gradient);
+  }
+  std::optional<numerics::Spread> spread = points.spread();
+  if (!spread) return std::nullopt;
+  Sighting sighting;
+  sighting.centre.assign(points.mean().begin(), points.mean().end());
+  sighting.whitener_ = spread->inverse();
+  sighting.spread = std::move(*spread);
+  sighting.height = heights.mean()[0];
+  sighting.mass = weigh(heights, points, gradients);
+  sighting.states.assign(states.begin(), states.end());
+  return sighting;
+}
+
+std::optional<Sighting> Sighting::scout(Slopes& slopes, Values start, Values scales,
+                                        std::size_t draws) {
+  Heartbeat heartbeat;
+  Rng rng(draws);
+  const std::vector<std::size_t> reals = real_coordinates(slopes.target());
+  std::unique_ptr<Kernel> kernel = on_coordinates(slopes, reals, [&](Workspace& part) {
+    auto motion = std::make_unique<GradientKernel>(part, heartbeat, reals.size(),
+                                                   GradientSettings{.max_depth = scout_depth});
+    std::vector<double> own;
+    for (const std::size_t i : reals) own.push_back(scales[i]);
+    motion->tune({.metric = Metric(own), .is_fitted = true});
+    return motion;
+  });
+  const std::unique_ptr<Chain> chain =
+      kernel_chain({0, slopes, rng, heartbeat}, std::move(kernel),
+                   {{start.begin(), start.end()}, slopes.log_density(start)}, {scout_warmup, 1});
+  chain->warm_up();
+  std::vector<State> states;
+  while (states.size() < draws) states.push_back(chain->next({}));
+  return of(slopes, states);
+}
+
+std::size_t Sighting::count_within(std::span<const State> trail) const {
+  return std::ranges::count_if(trail, [&](const State& s) { return contains(s.position); });
+}
+
+bool Sighting::is_apart_from(const Sighting& other, Slopes& slopes) const {
+  const double width_ratio = std::abs(spread.log_volume() - other.spread.log_volume());
+  const double usual = usual_height_spread(centre.size());
+  if (std::min(width_ratio, std::abs(height - other.height)) > 1 + 2 * usual) return true;
+  if (contains(other.centre) && other.contains(centre)) return false;
+  constexpr int stations = 16;
+  const numerics::Vector way = numerics::moved(other.centre, -1, centre);
+  for (int station = 1; station < stations; ++station) {
+    numerics::Vector point = numerics::moved(centre, station / double{stations}, way);
+    for (const Integer& integer : slopes.target().discrete().integers())
+      point[integer.coordinate] = states.back().position[integer.coordinate];
+    if (slopes.log_density(point) < std::min(height, other.height) - 1) return true;
+  }
+  return false;
+}
+
+// Within three standard deviations of the usual squared distance.
+bool Sighting::contains(Values point) const {
+  numerics::Vector whitened(point.size());
+  whitener_.colour(numerics::moved(point, -1, centre), whitened);
+  const auto dimension = static_cast<double>(point.size());
+  return numerics::dot(whitened, whitened) < dimension + 3 * std::sqrt(2 * dimension) + 3;
+}
+
+}  // namespace mixwell::samplers
