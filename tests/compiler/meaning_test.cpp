@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <complex>
 #include <functional>
 #include <numbers>
@@ -83,6 +84,85 @@ TEST(Meaning, AnAssignmentReadsItsOwnVariableAsItWas) {
   expect_density(
       "matrix[2, 2] m = to_matrix(e, 2, 2); m = m' * m; m = m'; target += m[1, 2];",
       FORMULA { return e[1] * e[3] + e[2] * e[4]; });
+}
+
+double largest_row(const std::function<double(int)>& value) {
+  double largest = value(1);
+  for (int n = 2; n <= rows; ++n) largest = std::max(largest, value(n));
+  return largest;
+}
+
+// Each comparison is between values that a second evaluation could round differently.
+TEST(Meaning, ADecisionIsTakenOnce) {
+  expect_density(
+      "target += -square(sum(fmax(a + b * x, e[1] + b * x)));",
+      FORMULA { return -square(over_rows([&](int n) { return a + b * x(n); })); });
+  expect_density(
+      "target += -square(sum(fmin(e[3] + b * x, a + b * x)));",
+      FORMULA { return -square(over_rows([&](int n) { return a + b * x(n); })); });
+  expect_density(
+      "vector[N] f = b * x; real top = max(f); for (n in 1:N) target += sqrt(top - f[n]);",
+      FORMULA {
+        const double top = largest_row([&](int n) { return b * x(n); });
+        return over_rows([&](int n) { return std::sqrt(top - b * x(n)); });
+      });
+  expect_density(
+      "vector[N] f; real top = 0; for (n in 1:N) { f[n] = exp(a * x[n] + b); top = fmax(top, "
+      "f[n]); } for (n in 1:N) target += (f[n] == top) * f[n];",
+      FORMULA { return largest_row([&](int n) { return exp(a * x(n) + b); }); });
+  expect_density(
+      "for (n in 1:N) { real f = exp(b * x[n]); target += a * (f / fmax(f, 0.01) == 1); }",
+      FORMULA { return a * rows; });
+  expect_density(
+      "for (n in 1:N) target += a * rank(exp(b * x), n);",
+      FORMULA { return a * rows * (rows - 1) / 2; });
+}
+
+// Group 1 is a placebo arm.
+TEST(Meaning, ZerosInTheDataLeaveTheGradientFinite) {
+  const auto expect_response = [](const std::string& response,
+                                  const std::function<double(double, double, double)>& formula) {
+    expect_density(
+        "for (n in 1:N) { real d = group[n] - 1; real h = exp(b); target += -square(x[n] - " +
+            response + "); }",
+        FORMULA {
+          return over_rows([&](int n) { return -square(x(n) - formula(group(n) - 1, a, exp(b))); });
+        });
+  };
+  const auto hill = [](double d, double a, double h) { return 1 / (1 + std::pow(d / a, h)); };
+  expect_response("1 / (1 + (d / a) ^ h)", hill);
+  expect_response("1 / (1 + (a / d) ^ -h)", hill);
+  expect_response("inv_logit(h * (log(a) - log(d)))", hill);
+  expect_response("1 / (1 + exp(h * log(d / a)))", hill);
+  expect_response("exp(-a * h / d)", [](double d, double a, double h) { return exp(-a * h / d); });
+  expect_response("cbrt(d * a)", [](double d, double a, double) { return std::cbrt(d * a); });
+  expect_response("(1 - exp(-a * d)) ^ h",
+                  [](double d, double a, double h) { return std::pow(1 - exp(-a * d), h); });
+  expect_response("hypot(a * d, h * d)",
+                  [](double d, double a, double h) { return d * std::hypot(a, h); });
+  expect_density(
+      "for (i in 1:4) for (n in 1:N) target += exp(-abs(e[i] - e[group[n]]) ^ a);", FORMULA {
+        return over_rows([&](int n) {
+          double sum = 0;
+          for (int i = 1; i <= 4; ++i) sum += exp(-std::pow(std::abs(e[i] - e[group(n)]), a));
+          return sum;
+        });
+      });
+  expect_density(
+      "for (i in 1:N) for (n in 1:N) target += abs(x[i] / b - x[n] / b) ^ (a / 4) / N;", FORMULA {
+        return over_rows([&](int i) {
+          return over_rows(
+              [&](int n) { return std::pow(std::abs((x(i) - x(n)) / b), a / 4) / rows; });
+        });
+      });
+  expect_density(
+      "real t = 0; for (n in 1:N) t += poisson_lpmf(group[n] > 1 | (group[n] - 1) * a); target += "
+      "b * t;",
+      FORMULA {
+        return b * over_rows([&](int n) {
+                 return (group(n) > 1 ? log((group(n) - 1) * a) : 0) - (group(n) - 1) * a;
+               });
+      });
 }
 
 TEST(Meaning, RepeatedIndicesAllCount) {

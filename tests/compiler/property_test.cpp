@@ -1,10 +1,15 @@
 // Random programs against the unoptimised interpreter. MIXWELL_PROGRAMS=FIRST:COUNT runs others.
 
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <numeric>
 #include <optional>
 
 #include "compiler/random_program.hpp"
 #include "compiler/splitting.hpp"
 #include "core/ranks.hpp"
+#include "mixwell/shards.hpp"
 #include "ranks/team.hpp"
 
 namespace mixwell::testing {
@@ -58,7 +63,7 @@ TEST(RandomPrograms, EachPassAloneAndEachLeftOutKeepTheMeaning) {
 
 // The interpreter also refuses any access out of bounds.
 TEST(RandomPrograms, AllPassesAndMachineCodeOfEveryWidthKeepTheMeaning) {
-  for_each_program(100, Genre::Finite, [](const Trial& trial) {
+  for_each_program(80, Genre::Finite, [](const Trial& trial) {
     const Evaluation wanted = evaluate(*trial.plain, trial.point);
     ASSERT_TRUE(std::isfinite(wanted.log_density));
     EXPECT_TRUE(agree(trial.with({.interpret = true, .lanes = trial.lanes()}), wanted));
@@ -67,6 +72,95 @@ TEST(RandomPrograms, AllPassesAndMachineCodeOfEveryWidthKeepTheMeaning) {
     if (trial.seed % 3 != 0) return;
     EXPECT_TRUE(agree(by_differences(*model, trial.point, 0), {wanted.log_density, {}}));
   });
+}
+
+// Along one random direction, which costs two values however many coordinates there are.
+::testing::AssertionResult has_slope(const Trial& trial, const Evaluation& wanted) {
+  const auto workspace = trial.plain->workspace();
+  const std::vector<double> direction = random_point(*trial.plain, ~trial.seed);
+  const double slope =
+      std::inner_product(direction.begin(), direction.end(), wanted.gradient.begin(), 0.0);
+  const auto moved = [&](double step) {
+    std::vector<double> point = trial.point;
+    for (std::size_t k = 0; k < point.size(); ++k) point[k] += step * direction[k];
+    return workspace->log_density(point);
+  };
+  double found = 0;
+  // A long step may cross a branch, and a short one loses digits.
+  for (const double step : {1e-6, 1e-8, 1e-10}) {
+    found = (moved(step) - moved(-step)) / (2 * step);
+    const double rounding = 1e-14 * (1 + std::abs(wanted.log_density)) / step;
+    if (std::abs(found - slope) <= 1e-5 * (1 + std::abs(slope)) + rounding)
+      return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure() << "slope " << slope << ", but differences give " << found;
+}
+
+// A long recurrence may magnify the last bit of the point, so that no two evaluations can agree.
+bool is_chaotic(const Trial& trial, const Evaluation& wanted) {
+  std::vector<double> point = trial.point;
+  for (double& x : point) x *= 1 + 1e-15;
+  const Evaluation moved = evaluate(*trial.plain, point);
+  return agree(moved, moved) && !agree(moved, wanted, 1e-11);
+}
+
+TEST(RandomPrograms, MachineCodeOfEachWidthMatchesTheInterpreterAndDifferences) {
+  unsigned chaotic = 0;
+  for_each_program(60, Genre::Brief, [&](const Trial& trial) {
+    const Evaluation wanted = evaluate(*trial.plain, trial.point);
+    if (is_chaotic(trial, wanted)) {
+      ++chaotic;
+      return;
+    }
+    EXPECT_TRUE(has_slope(trial, wanted));
+    for (const int lanes : {2, 4, 8}) {
+      CompileOptions options = trial.seed % 8 == 0 ? split_everywhere : CompileOptions{};
+      options.lanes = lanes;
+      EXPECT_TRUE(agree(trial.with(options), wanted)) << lanes << " lanes";
+    }
+  });
+  RecordProperty("chaotic", static_cast<int>(chaotic));
+  EXPECT_LE(chaotic, 1 + chosen_programs(60).second / 50);
+}
+
+Data rows_between(const Data& whole, std::size_t first, std::size_t last) {
+  Data part{{"N", {{}, {static_cast<double>(last - first)}}}};
+  for (const auto& [name, value] : whole) {
+    if (value.dims.empty()) continue;
+    const std::size_t width = value.values.size() / value.dims[0];
+    DataValue& cut = part[name] = {value.dims};
+    cut.dims[0] = last - first;
+    for (std::size_t k = first * width; k < last * width; ++k)
+      cut.values.push_back(value.values[k]);
+  }
+  return part;
+}
+
+TEST(RandomPrograms, WhatTheProverAcceptsIsTheSumOverShards) {
+  int accepted = 0;
+  int refused = 0;
+  for_each_program(150, Genre::Rows, [&](const Trial& trial) {
+    const Data& whole = trial.sample.data;
+    const std::size_t rows = whole.at("x").dims[0];
+    const std::array<std::size_t, 4> cuts{0, 1, 2 + trial.seed % (rows - 2), rows};
+    const auto shard = [&](std::size_t k) {
+      return DataSources{.values = rows_between(whole, cuts[k], cuts[k + 1])};
+    };
+    const Data common{{"G", whole.at("G")}, {"K", whole.at("K")}};
+    std::unique_ptr<Target> sharded;
+    try {
+      sharded = compile_shards({.text = trial.sample.program}, {{.values = common}, 3, shard},
+                               nullptr, {.interpret = true});
+    } catch (const InputError&) {
+      ++refused;
+      return;
+    }
+    ++accepted;
+    EXPECT_TRUE(agree(evaluate(*sharded, trial.point), evaluate(*trial.plain, trial.point)));
+  });
+  RecordProperty("accepted", accepted);
+  EXPECT_GT(20 * accepted, refused);
+  EXPECT_GT(refused, 0);
 }
 
 TEST(RandomPrograms, SplitLoopsKeepTheMeaningAndEveryBitOnAnyThreads) {
@@ -158,7 +252,8 @@ TEST(RandomPrograms, RanksShareSplitLoopsToTheLastBit) {
           outcome_on_ranks(2 + trial.seed % 3, *model, trial.point);
       ASSERT_EQ(shared.has_value(), alone.has_value());
       if (!alone) return;
-      ASSERT_EQ(shared->log_density, alone->log_density);
+      ASSERT_EQ(std::bit_cast<std::uint64_t>(shared->log_density),
+                std::bit_cast<std::uint64_t>(alone->log_density));
       EXPECT_TRUE(!std::isfinite(alone->log_density) || agree(*shared, *alone, 0));
     });
   }

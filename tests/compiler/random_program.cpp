@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 #include <functional>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -29,8 +30,9 @@ data {{
   matrix[N, K] X;
   array[N] int group, flag, count, order;
 }}
-parameters {{ real a, b; real<lower=0> s; vector[G] e; vector[K] beta; vector[N] p; }}
+parameters {{ real a, b; real<lower=0> s; vector[G] e; vector[K] beta; {} }}
 {} {{
+  {}
   real score = 0;
   real t = 0.3;
   real u = a;
@@ -46,6 +48,9 @@ parameters {{ real a, b; real<lower=0> s; vector[G] e; vector[K] beta; vector[N]
 }}
 )";
 
+constexpr std::size_t long_one_in = 200;
+constexpr std::size_t long_rows = 2003;
+
 class Generator {
  public:
   Generator(std::uint64_t seed, Genre genre) : rng_(seed), genre_(genre) {}
@@ -53,15 +58,29 @@ class Generator {
   Sample sample() {
     Data data = make_data();
     std::string body;
+    if (genre_ == Genre::Rows) {
+      for (std::size_t count = 1 + below(2); count > 0; --count)
+        body += (below(4) > 0 ? fill(any(row_sums), 1) : statement(3)) + "\n  ";
+      body += any({"", "target += u;", "target += t + u + sum(v);"});
+      return {fmt::format(fmt::runtime(frame), "", "model", "vector[N] p = sin(a * y - x);", body),
+              data, body};
+    }
+    if (genre_ == Genre::Brief) {
+      body = below(2) == 0 ? fill(any(whole_statements), 1) : fill("for ($n in 1:N) { $S }", 1);
+      if (body.find("target +=") == std::string::npos)
+        body += " target += t + u + m + dot_product(v + w, x) + h[1] + M[N, K] + A[N, K];";
+      return {fmt::format(fmt::runtime(frame), "vector[N] p;", "model", "", body), data, body};
+    }
     for (std::size_t count = 1 + below(4); count > 0; --count) body += statement(3) + "\n  ";
     body += "target += " + real(1) + ";";
     if (genre_ != Genre::Generated) {
       if (below(2) == 0) body += "target += t + u + m + mean(v .* x + w) + mean(h) + mean(M);";
-      return {fmt::format(fmt::runtime(frame), "model", body), data, body};
+      return {fmt::format(fmt::runtime(frame), "vector[N] p;", "model", "", body), data, body};
     }
     boost::replace_all(body, "target()", "score");
     boost::replace_all(body, "target", "score");
-    return {fmt::format(fmt::runtime(frame), "generated quantities", body), data, body};
+    return {fmt::format(fmt::runtime(frame), "vector[N] p;", "generated quantities", "", body),
+            data, body};
   }
 
  private:
@@ -74,7 +93,12 @@ class Generator {
   const std::string& any(const Templates& from) { return from[below(from.size())]; }
 
   Data make_data() {
-    const std::size_t rows = std::vector<std::size_t>{1, 3, 8, 13, 17, 37, 64, 101, 203}[below(9)];
+    // The longest is split between threads if its loop has enough work.
+    const std::size_t rows =
+        genre_ == Genre::Rows ? 3 + below(20)
+        : below(long_one_in) == 0
+            ? long_rows
+            : std::vector<std::size_t>{1, 3, 8, 13, 17, 37, 64, 101, 203}[below(9)];
     const std::size_t groups = 2 + below(7);
     const std::size_t columns = std::vector<std::size_t>{1, 2, 3, 5, 12}[below(5)];
     Data data;
@@ -115,7 +139,9 @@ class Generator {
 
   std::string real(int depth) {
     if (genre_ == Genre::Generated && below(12) == 0) return fill(any(draws), depth - 1);
-    return fill(any(depth > 0 && below(4) > 0 ? reals : real_leaves), depth - 1);
+    if (depth <= 0 || below(4) == 0) return fill(any(real_leaves), depth - 1);
+    const std::size_t kind = below(8);
+    return fill(any(kind == 0 ? reals_with_zeros : kind == 1 ? winners : reals), depth - 1);
   }
 
   std::string statement(int depth) {
@@ -155,6 +181,7 @@ class Generator {
     const std::size_t outer = open_.size();
     std::vector<int> levels;
     std::string text;
+    std::map<char, std::string> drawn;
     Index pending{};
     int braces = 0;
     int brackets = 0;
@@ -169,7 +196,10 @@ class Generator {
         pending = {pattern[++at], fmt::format("i{}", names_++)};
         text += pending.name;
       } else if (c == '$') {
-        text += piece(pattern[++at], depth, statement_depth);
+        const char kind = pattern[++at];
+        text += drawn[kind] = piece(kind, depth, statement_depth);
+      } else if (c == '#') {
+        text += drawn.at(pattern[++at]);
       } else {
         text += c;
         brackets += c == '(' ? 1 : c == ')' ? -1 : 0;

@@ -3,6 +3,7 @@
 // The pieces of random programs. In a template, each of these stands for freshly drawn text.
 //   $R real   $V vector[N]   $C condition   $I index into N   $G index into G   $K index into K
 //   $S statement   $B a few statements   $n $g $k $j new loop indices, which @n @g @k @j repeat
+// #R, #V and #I repeat the text that the template last drew of that kind.
 
 #include <string>
 #include <vector>
@@ -69,6 +70,46 @@ inline const Templates reals{"($R + $R)",
                              "erf($R)",
                              "halvings(3 + $R)"};
 
+// Smooth in the parameters, though a zero in z takes each through a pole or a cusp.
+inline const Templates reals_with_zeros{
+    "pow(z[$I] / s, inv_logit($R))",
+    "(1 / (1 + pow(s / z[$I], 1.5 + sin($R))))",
+    "cbrt(z[$I] * (2 + sin($R)))",
+    "sqrt(z[$I] * exp(sin($R)))",
+    "exp((1.5 + sin($R)) * log(z[$I] * s) / 3)",
+    "inv_logit(s * (log(z[$I]) - $R))",
+    "tanh(b + s / count[$I])",
+    "exp(-(1 + square($R)) / z[$I])",
+    "pow(1 - exp(-s * z[$I]), inv_logit($R))",
+    "pow(abs(e[$G] - e[$G]), 0.5 + inv_logit(a))",
+    "pow(abs(x[$I] / s - x[$I] / s), 0.3)",
+    "pow(abs(z[$I] / s - 1 / s), inv_logit(b))",
+    "lmultiply(z[$I] * s, z[#I] * (2 + sin($R)))",
+    "(inv_logit(a) * poisson_lpmf(count[$I] * (z[#I] > 0) | z[#I] * exp(sin($R))))",
+    "binomial_lpmf(flag[$I] * (z[#I] > 0) | 2, 0.5 * z[#I] * inv_logit($R))",
+    "log_sum_exp(s * log(z[$I] * exp(a)), $R)",
+    "log_mix(0.5 * z[$I] * inv_logit(b), $R, $R)",
+    "hypot(z[$I] * a, z[#I] * (2 + sin($R)))",
+    "acos(exp(-z[$I] * (1.5 + sin($R))))",
+    "atan2(z[$I] * s, z[#I] * (2 + sin($R)))",
+    "gamma_p(inv_logit(a), z[$I] * s)",
+    "inc_beta(inv_logit(a), s, 0.5 * z[$I] * inv_logit($R))",
+    "weibull_cdf(z[$I] | s, 2 + sin($R))",
+    "lognormal_cdf(z[$I] * s | $R, s)",
+    "pow(dot_self(X[$I] .* beta'), inv_logit(b))"};
+
+// Winners between values that share their work, or tie.
+inline const Templates winners{"fmax(a + b * x[$I], u + b * x[#I])",
+                               "fmin($R * x[$I] + a, #R * x[#I] + b)",
+                               "fmax($R, #R)",
+                               "fmax(0, b * z[$I])",
+                               "fdim(a * x[$I] + b, s * y[$I])",
+                               "abs(a * x[$I] - b)",
+                               "max($V * a + b)",
+                               "min(a * z + b)",
+                               "(rank(exp(a * x + b), $I) / 9.0)",
+                               "(a * x[$I] + b > s * y[$I] ? $R : $R)"};
+
 inline const Templates vector_leaves{"x",
                                      "y",
                                      "z",
@@ -99,7 +140,10 @@ inline const Templates vectors{"($V + $V)",
                                "sort_asc(p + x)",
                                "(lgamma(2 + sin($V)))",
                                "log(1.5 + sin($V))",
-                               "(exp(sin($V)) / s)"};
+                               "(exp(sin($V)) / s)",
+                               "fmax(a + b * x, s + b * y)",
+                               "fmin($V * b + a, #V * b + s)",
+                               "pow(z / s, inv_logit(b))"};
 
 inline const Templates conditions{"flag[$I]",
                                   "x[$I] > 0",
@@ -114,7 +158,8 @@ inline const Templates conditions{"flag[$I]",
                                   "count[$I]",
                                   "m % 2 == 0",
                                   "$I % 3 == 1",
-                                  "e[$G] > p[$I] + 0.01"};
+                                  "e[$G] > p[$I] + 0.01",
+                                  "a * x[$I] + b > 0.2"};
 
 inline const Templates simple_statements{
     "target += $R;",
@@ -216,7 +261,22 @@ inline const Templates whole_statements{
     "target += sum(either($V, $C));",
     "M = sin(M * (h * beta'));",
     "target += sum(sin(M' * $V));",
-    "target += multi_normal_lpdf(Q[2] | Q[1] * b, Q);"};
+    "target += multi_normal_lpdf(Q[2] | Q[1] * b, Q);",
+    "target += -square(mean(fmax(a + b * $V, s + b * #V)));",
+    "{ vector[N] f = a * x + b; real top = max(f); for ($n in 1:N) if (f[@n] == top) target += $R; "
+    "}",
+    "{ vector[N] f = a * z; real low = min(f); for ($n in 1:N) target += (f[@n] == low) * $R; }",
+    "{ vector[N] f = x * b; real low = min(f); target += sum(sqrt(f - low)) / N; }",
+    "{ vector[N] f; real top = -9; for ($n in 1:N) { f[@n] = exp(sin(a * x[@n] + b)); top = "
+    "fmax(top, f[@n]); } for ($n in 1:N) if (f[@n] >= top) target += $R; }",
+    "{ real level = 0; real top = -9; for ($n in 1:N) { level = level + a * x[@n] + b; if (level > "
+    "top) top = level; } target += (level == top) + sin(top); }",
+    "{ real level = a; for ($n in 1:N) { level = fmax(0.5 * level + b * x[@n], s * y[@n] + a); "
+    "target += 0.1 * level; } }",
+    "{ real total = 0; for ($n in 1:N) total += poisson_lpmf(count[@n] * (z[@n] > 0) | z[@n] * s); "
+    "target += inv_logit(b) * total; }",
+    "target += sum(gp_exponential_cov(to_array_1d(z[1:min(N, 5)] * a), s, exp(b))) / 9;",
+    "target += sum(gp_matern32_cov(to_array_1d(e[group[1:min(N, 5)]]), s, exp(b))) / 9;"};
 
 inline const Templates compound_statements{
     "for ($n in 1:N) { $B }",
@@ -235,6 +295,17 @@ inline const Templates compound_statements{
     "for ($k in 1:K) { if ($C) { $S continue; } if ($C) break; $S }",
     "if ($C) { $S } else if ($C) { $S } else { $S }",
     "for ($n in 1:N) { if ($C) { $S } else { $S } }"};
+
+// What a program in shards may do with whole columns, and near misses.
+inline const Templates row_sums{"target += normal_lpdf(y | $V, s);",
+                                "target += $R * sum($V);",
+                                "target += dot_product($V, $V) / 9;",
+                                "v = sin($V);",
+                                "u += 0.1 * sum(sin($V));",
+                                "for ($n in 1:N) target += $R;",
+                                "for ($n in 1:N) { $S }",
+                                "for ($n in 1:N) { $B }",
+                                "for ($n in 1:N) if ($C) { $S }"};
 
 inline const Templates draws{"normal_rng(0, 1)",           "uniform_rng(0, s)",
                              "sin(normal_rng($R, s))",     "bernoulli_rng(inv_logit($R))",

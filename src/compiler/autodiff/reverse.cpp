@@ -5,10 +5,14 @@
 #include "compiler/autodiff/reverse.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 #include <vector>
 
 #include "compiler/autodiff/activity.hpp"
 #include "compiler/autodiff/partials.hpp"
+#include "compiler/autodiff/singularities.hpp"
+#include "compiler/ir/decisions.hpp"
 #include "compiler/ir/rewriter.hpp"
 
 namespace mixwell::autodiff {
@@ -32,12 +36,23 @@ struct Adjoint {
   Zero zero = Zero::Never;
 };
 
+// Whether the formula for its derivative compares an operand with something.
+bool has_piecewise_partial(Op op) { return op == Op::Abs || op == Op::Pow; }
+
+// Whether its derivative by an operand can be infinite, or NaN, where its value is finite.
+bool has_cusp(Op op, std::size_t operand) {
+  return op == Op::Pow || op == Op::Cbrt || op == Op::Asin || op == Op::Acos || op == Op::Acosh ||
+         op == Op::Atan2 || op == Op::WithPartials || (op == Op::Scale && operand == 0);
+}
+
 class Differentiator : public Rewriter {
  public:
   explicit Differentiator(const Function& source)
       : Rewriter(source),
         usage_(source),
         is_active_(find_active(source, usage_)),
+
+        singularities_(source, usage_),
         facts_(source.nodes.size()),
         sweeps_(source.regions.size()) {}
 
@@ -54,7 +69,7 @@ class Differentiator : public Rewriter {
     Id trips = none;           // of a While
     std::int64_t tag = 0;      // of the first array that a Call taped
     bool is_joint = false;
-    int recompute_cost = -1;
+    std::array<int, 2> recompute_costs{-1, -1};  // roughly, and exactly
   };
   // Where the two sweeps of a source region are being written.
   struct Sweep {
@@ -184,30 +199,39 @@ class Differentiator : public Rewriter {
         {.op = Op::Pop, .type = out[value].type, .range = out[value].range, .payload = tag});
   }
 
-  int recompute_cost(Id id) {
+  // A condition, an index or a count must come out as it did in the forward sweep, and so must all
+  // that it rests on.
+  [[nodiscard]] bool is_decision(Id id) const {
+    return in[id].type != Type::Real || rounds_to_whole(in[id].op);
+  }
+
+  int recompute_cost(Id id, bool is_exact) {
     const Node& node = in[id];
     if (out.is_in_scope(mapped(id)) || node.op == Op::For) return 0;
-    int& cost = facts_[id].recompute_cost;
+    is_exact = is_exact || is_decision(id);
+    int& cost = facts_[id].recompute_costs[is_exact ? 1 : 0];
     if (cost >= 0) return cost;
     cost = not_recomputable;
+    if (is_exact && rounds_by_place(in, usage_, id)) return cost;
     if (node.op == Op::Load) {
-      if (survives(node[0], id)) cost = recompute_cost(node[1]);
+      if (survives(node[0], id)) cost = recompute_cost(node[1], true);
     } else if (is_pure(node.op) && node.op != Op::WithPartials) {
       cost = node.type == Type::Real ? info(node.op).cost : 0;
-      for (const Id operand : node.operands) cost += recompute_cost(operand);
+      for (const Id operand : node.operands) cost += recompute_cost(operand, is_exact);
     }
     return cost = std::min(cost, not_recomputable);
   }
 
-  Id primal(Id id) {
+  // A forward value, in the backward sweep. Unless `is_exact`, it may be rounded differently.
+  Id primal(Id id, bool is_exact = false) {
     const Node& node = in[id];
     if (out.is_in_scope(mapped(id))) return mapped(id);
     if (facts_[id].restored != none) return facts_[id].restored;
-    if (recompute_cost(id) > most_recomputed_cost) {
+    if (recompute_cost(id, is_exact) > most_recomputed_cost) {
       return facts_[id].restored = carry(mapped(id), node.region);
     }
     Ids operands = node.operands;
-    for (Id& operand : operands) operand = primal(operand);
+    for (Id& operand : operands) operand = primal(operand, is_exact || is_decision(id));
     return out.copy(node, operands);
   }
 
@@ -356,15 +380,26 @@ class Differentiator : public Rewriter {
       if (!is_active_[node[k]] || (node.op == Op::WithPartials && k % 2 == 0)) continue;
       if (node.op == Op::Select || node.op == Op::Min || node.op == Op::Max) {
         const bool is_select = node.op == Op::Select;
-        const Id takes_first = is_select ? primal(node[0]) : out.equal(primal(id), primal(node[0]));
+        const Id takes_first =
+            is_select ? primal(node[0]) : out.equal(primal(id, true), primal(node[0], true));
         const Id is_taken = k == (is_select ? 1 : 0) ? takes_first : out.negate(takes_first);
         contribute(node[k], {out.select(is_taken, adjoint.value, out.real(0)), Zero::Unused});
         continue;
       }
-      const Id factor = partial(out, in, id, k, [&](Id value) { return primal(value); });
-      const bool is_singular = node.op == Op::Log || node.op == Op::Log1p;
-      const bool is_guarded =
-          adjoint.zero >= (is_singular ? Zero::Weight : Zero::Unused) && !is_finite(factor);
+      Id factor = partial(out, in, id, k,
+                          [&](Id value) { return primal(value, has_piecewise_partial(node.op)); });
+      const bool is_log = node.op == Op::Log || node.op == Op::Log1p;
+      bool is_guarded = adjoint.zero >= (is_log ? Zero::Weight : Zero::Unused);
+      if (singularities_.is_singular(id, k) && has_cusp(node.op, k)) {
+        // An operand that data holds at a cusp does not move, so it passes nothing on.
+        const Id is_tame = out.less(out.apply(Op::Abs, {factor}),
+                                    out.real(std::numeric_limits<double>::infinity()));
+        factor = out.select(is_tame, factor, out.real(0));
+        is_guarded = false;
+      } else {
+        // In a finite density, an infinite value has an adjoint of zero.
+        is_guarded = (is_guarded || singularities_.is_singular(id, k)) && !is_finite(factor);
+      }
       const bool is_weighted = node.op == Op::Scale || node.op == Op::LogAddExp ||
                                (node.op == Op::WithPartials && node.operands.size() > 3);
       contribute(node[k], {out.apply(is_guarded ? Op::Scale : Op::Mul, {adjoint.value, factor}),
@@ -374,6 +409,8 @@ class Differentiator : public Rewriter {
 
   Usage usage_;
   std::vector<bool> is_active_;
+
+  Singularities singularities_;
   std::vector<Facts> facts_;
   std::vector<Sweep> sweeps_;
   RegionId swept_region_ = root;

@@ -23,6 +23,14 @@ double draw(const runtime::RandomFunction* function, runtime::Machine* machine,
   return function->call(*machine->rng, arguments);
 }
 
+// Whether two products are equal wherever the data tie, as in `x[i] / s - x[j] / s`. To fuse one
+// into their difference would leave the other's rounding error in place of zero.
+bool may_cancel(const Node& a, const Node& b) {
+  return a.op == b.op && (a.op == Op::Square ||
+                          (a.op == Op::Mul &&
+                           std::ranges::find_first_of(a.operands, b.operands) != a.operands.end()));
+}
+
 }  // namespace
 
 // A branch that is predicted, unlike a select, adds nothing to the latency of a recurrence.
@@ -85,8 +93,11 @@ llvm::Value* Emitter::real_operation(const Node& node, Value* a, Value* b) {
   switch (node.op) {
     case Op::Add:
       return sum(a, b);
-    case Op::Sub:
+    case Op::Sub: {
+      const llvm::IRBuilderBase::FastMathFlagGuard guard(ir_);
+      if (may_cancel(function_[node[0]], function_[node[1]])) ir_.clearFastMathFlags();
       return ir_.CreateFSub(a, b);
+    }
     case Op::Mul:
       return ir_.CreateFMul(a, b);
     case Op::Div:

@@ -330,7 +330,7 @@ class SquareCollapser : public RowRewriter {
 }  // namespace
 
 Function collapse_squares(const Function& function, const Context& /*context*/) {
-  return SquareCollapser(function).rewrite();
+  return Rewriter::deciding_once<SquareCollapser>(function);
 }
 
 }  // namespace mixwell::passes

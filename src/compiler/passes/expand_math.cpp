@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "compiler/ir/decisions.hpp"
 #include "compiler/ir/lanes.hpp"
 #include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
@@ -22,11 +23,14 @@ constexpr std::array bernoulli_ratios{1.0 / 12,  -1.0 / 120,     1.0 / 252, -1.0
 // From here on, that series and Stirling's are exact to the last place.
 constexpr double least_asymptotic = 8;
 
-// The reals whose last bit may decide how another is rounded to a whole number.
+// The reals whose last bit may decide how another is rounded to a whole number, or whether it
+// equals a constant, as a ratio may equal one.
 std::vector<bool> find_rounded(const Function& function, const Usage& usage) {
   const auto rounds = [&](Id id) {
-    const Op op = function[id].op;
-    return op == Op::ToInt || (op >= Op::Floor && op <= Op::Trunc);
+    const Node& node = function[id];
+    if (node.op != Op::Equal) return rounds_to_whole(node.op);
+    return std::ranges::any_of(
+        node.operands, [&](Id side) { return std::isnormal(function.real(side).value_or(0)); });
   };
   return reach(function, rounds, [&](Id id, const auto& add) {
     std::ranges::for_each(usage.writers(id), add);

@@ -2,6 +2,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "compiler/ir/decisions.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/ir/usage.hpp"
 #include "compiler/passes/independence.hpp"
@@ -104,7 +105,7 @@ class Forwarder : public Rewriter {
         map(id, load(mapped(node[0]), mapped(node[1])));
         break;
       case Op::Store:
-        store(mapped(node[0]), mapped(node[1]), mapped(node[2]));
+        store(node[0], mapped(node[1]), mapped(node[2]));
         break;
       case Op::Accumulate:
         accumulate(mapped(node[0]), mapped(node[1]), mapped(node[2]));
@@ -196,13 +197,25 @@ class Forwarder : public Rewriter {
     return rest == none ? none : out.apply(op, {rest, right});
   }
 
-  void store(Id buffer, Id index, Id value) {
+  bool decides(Id buffer) {
+    if (is_decisive_.empty()) is_decisive_ = find_decisive(in, usage_);
+    return in[buffer].type == Type::Real && is_decisive_[buffer];
+  }
+
+  void store(Id source, Id index, Id value) {
     constexpr int most_terms = 16;
+    const Id buffer = mapped(source);
     Contents& contents = contents_[buffer];
     const Id old = contents.find(out, index);
     if (old == value) return;
     const bool is_loaded = old != none && out[old].op == Op::Load && out[old][0] == buffer;
-    if (const Id step = is_loaded ? without(value, old, most_terms) : none; step != none) {
+    Id step = is_loaded ? without(value, old, 1) : none;
+    // Regrouping a longer sum rounds it otherwise than `value`, which later code may use.
+    if (is_loaded && step == none) {
+      step = without(value, old, most_terms);
+      if (step != none && decides(source)) step = none;
+    }
+    if (step != none) {
       out.accumulate(buffer, index, step);
     } else {
       out.store(buffer, index, value);
@@ -298,6 +311,7 @@ class Forwarder : public Rewriter {
 
   Usage usage_;
   bool unrolls_;
+  std::vector<bool> is_decisive_;  // found when it is first needed
   // A check must not overtake what is printed before it.
   bool has_output_ = std::any_of(in.nodes.begin(), in.nodes.end(),
                                  [](const Node& node) { return node.op == Op::Print; });

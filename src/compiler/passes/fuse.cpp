@@ -41,6 +41,7 @@ class Fuser : public Rewriter {
     };
     return std::all_of(producer.slice.begin(), producer.slice.end(), [&](Id id) {
       const Node& node = in[id];
+      if (!may_repeat(id)) return false;
       if (node.op == Op::Load && node[0] != buffer && !usage_.contains(nest, node[0])) {
         return usage_.is_final_at(node[0], nest);
       }
@@ -188,7 +189,7 @@ class Fuser : public Rewriter {
 }  // namespace
 
 Function fuse(const Function& function, const Context& /*context*/) {
-  return Fuser(function).rewrite();
+  return Rewriter::deciding_once<Fuser>(function);
 }
 
 }  // namespace mixwell::passes

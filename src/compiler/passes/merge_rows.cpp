@@ -281,7 +281,7 @@ class RowMerger : public RowRewriter {
 }  // namespace
 
 Function merge_rows(const Function& function, const Context& context) {
-  return RowMerger(function, context.lanes).rewrite();
+  return Rewriter::deciding_once<RowMerger>(function, context.lanes);
 }
 
 }  // namespace mixwell::passes

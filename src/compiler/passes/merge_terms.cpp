@@ -53,7 +53,7 @@ class TermMerger : public RowRewriter {
 }  // namespace
 
 Function merge_terms(const Function& function, const Context& /*context*/) {
-  return TermMerger(function).rewrite();
+  return Rewriter::deciding_once<TermMerger>(function);
 }
 
 }  // namespace mixwell::passes

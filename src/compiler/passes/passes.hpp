@@ -1,7 +1,8 @@
 #pragma once
 
 // Every pass is a function from IR to IR that keeps its meaning, but for the rounding of sums and
-// products and for which of two failing checks is met first.
+// products and for which of two failing checks is met first. None computes twice a value on which
+// a decision rests.
 
 #include "compiler/ir/function.hpp"
 

@@ -285,7 +285,7 @@ void RowRewriter::visit(Id id) {
     replacement->second();
     return;
   }
-  if (node.op == Op::For && loop_depth_ == 0) {
+  if (node.op == Op::For && loop_depth_ == 0 && may_repeat_inside(id)) {
     for (Rows& rows : Rows::of_nest(in, usage, id)) rewrite_rows(rows);
   }
   loop_depth_ += is_loop(node.op) ? 1 : 0;

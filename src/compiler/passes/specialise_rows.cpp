@@ -65,7 +65,9 @@ class RowSpecialiser : public RowRewriter {
     for (const std::vector<std::size_t>& origins : groups.members()) {
       out.loop(out.integer(std::ssize(origins)),
                [&](Id row) { copy_row(rows, slice, origins, row); });
+      is_for_other_iterations = true;
     }
+    is_for_other_iterations = false;
     for (const Id effect : rows.effects()) replace(effect, [] {});
     return true;
   }
@@ -76,7 +78,7 @@ class RowSpecialiser : public RowRewriter {
 }  // namespace
 
 Function specialise_rows(const Function& function, const Context& context) {
-  return RowSpecialiser(function, context.lanes).rewrite();
+  return Rewriter::deciding_once<RowSpecialiser>(function, context.lanes);
 }
 
 }  // namespace mixwell::passes

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <vector>
@@ -99,18 +100,21 @@ class RecurrenceSplitter : public Rewriter {
       }
     }
     const auto is_early = [&](Id id) {
-      return free_cost.contains(id) && in[id].type == Type::Real && free_cost[id] > handover_cost;
+      return free_cost.contains(id) && in[id].type == Type::Real &&
+             (free_cost[id] > handover_cost || !may_repeat(id));
     };
     Part core = part_for(loop, serial, is_early);
-    Part after = part_for(
-        loop, outlets, [&](Id id) { return core.nodes.contains(id) && !free_cost.contains(id); });
+    Part after = part_for(loop, outlets, [&](Id id) {
+      return free_cost.contains(id) ? !may_repeat(id) : core.nodes.contains(id);
+    });
     if (!pays(after, after.inputs.size())) {
       serial.insert(serial.end(), outlets.begin(), outlets.end());
       core = part_for(loop, serial, is_early);
       after = {};
     }
-    const Part before =
-        part_for(loop, {core.inputs.begin(), core.inputs.end()}, [](Id) { return false; });
+    std::vector<Id> early(core.inputs.begin(), core.inputs.end());
+    std::ranges::copy_if(after.inputs, std::back_inserter(early), is_early);
+    const Part before = part_for(loop, early, [](Id) { return false; });
     return {before, core, after};
   }
 
@@ -125,7 +129,10 @@ class RecurrenceSplitter : public Rewriter {
     }
     std::map<Id, Id> arrays;
     for (std::size_t k = 0; k < parts.size(); ++k) {
-      const std::set<Id> outputs = k + 1 < parts.size() ? parts[k + 1].inputs : std::set<Id>{};
+      std::set<Id> outputs;
+      for (std::size_t later = k + 1; later < parts.size(); ++later)
+        std::ranges::set_intersection(parts[later].inputs, parts[k].nodes,
+                                      std::inserter(outputs, outputs.end()));
       for (const Id value : outputs) {
         arrays[value] = out.alloc(in[value].type == Type::Real ? Type::Real : Type::Int,
                                   mapped(in[id][0]), Fill::Nothing);
@@ -151,7 +158,7 @@ class RecurrenceSplitter : public Rewriter {
 }  // namespace
 
 Function split_recurrences(const Function& function, const Context& context) {
-  return context.lanes > 1 ? RecurrenceSplitter(function).rewrite() : function;
+  return context.lanes > 1 ? Rewriter::deciding_once<RecurrenceSplitter>(function) : function;
 }
 
 }  // namespace mixwell::passes

@@ -48,7 +48,8 @@ class SumSplitter : public Rewriter {
     const bool is_repeatable = is_pure(node.op) ||
                                (node.op == Op::Load && in[node[0]].is_immutable_buffer()) ||
                                node.op == Op::Table;
-    return depth > 0 && is_repeatable && (node.op == Op::Table || can_speculate(in, node)) &&
+    return depth > 0 && is_repeatable && may_repeat(value) &&
+           (node.op == Op::Table || can_speculate(in, node)) &&
            std::all_of(node.operands.begin(), node.operands.end(),
                        [&](Id operand) { return is_known_before(operand, position, depth - 1); });
   }
@@ -100,7 +101,7 @@ class SumSplitter : public Rewriter {
     if (mapped(value) != none && out.is_in_scope(mapped(value))) return mapped(value);
     Ids operands = in[value].operands;
     for (Id& operand : operands) operand = available(operand);
-    return out.copy(in[value], operands);
+    return copy_with(value, operands);
   }
 
   // The outermost loop around a node that only adds to the sum and does not define the factors.
@@ -199,9 +200,11 @@ class SumSplitter : public Rewriter {
 }  // namespace
 
 Function split_sums(const Function& function, const Context& /*context*/) {
-  return SumSplitter(function, true).rewrite();
+  return Rewriter::deciding_once<SumSplitter>(function, true);
 }
 
-Function flatten_sums(const Function& function) { return SumSplitter(function, false).rewrite(); }
+Function flatten_sums(const Function& function) {
+  return Rewriter::deciding_once<SumSplitter>(function, false);
+}
 
 }  // namespace mixwell::passes

@@ -38,7 +38,8 @@ class GatherTabulator : public Rewriter {
                                 is_in_bounds_at_any_step(in, node[0], node[1]);
     const bool is_arithmetic = node.type != Type::Int || node.op == Op::Add || node.op == Op::Mul;
     Facts facts{.cost = info(node.op).cost};
-    if (!is_arithmetic || (!is_stable_load && (!is_pure(node.op) || node.op == Op::External)))
+    if (!is_arithmetic || !may_repeat(id) ||
+        (!is_stable_load && (!is_pure(node.op) || node.op == Op::External)))
       facts.key = several;
     for (const Id operand : node.operands) {
       if (operand != nest && !usage_.contains(nest, operand)) continue;
@@ -69,7 +70,7 @@ class GatherTabulator : public Rewriter {
     if (!usage_.contains(nest, id)) return mapped(id);
     Ids operands = in[id].operands;
     for (Id& operand : operands) operand = at_key(operand, nest, copies);
-    return copies[id] = out.copy(in[id], operands);
+    return copies[id] = copy_with(id, operands);
   }
 
   Id low_of(Id key) { return out.integer(static_cast<std::int64_t>(in[key].range.low)); }
@@ -117,7 +118,7 @@ class GatherTabulator : public Rewriter {
 }  // namespace
 
 Function tabulate_gathers(const Function& function, const Context& /*context*/) {
-  return GatherTabulator(function).rewrite();
+  return Rewriter::deciding_once<GatherTabulator>(function);
 }
 
 }  // namespace mixwell::passes

@@ -24,9 +24,11 @@ array[] int sort_indices_desc(Sequence x) { return sort_indices_asc(-to_vector(x
 <V: Sortable> V sort_desc(V x) { return reverse(sort_asc(x)); }
 
 int rank(Sequence x, int position) {
-  real pivot = x[position];
+  // Stored, since a second evaluation of the pivot could round below the first.
+  auto v = x;
+  real pivot = v[position];
   int smaller = 0;
-  for (i in 1:size(x)) smaller += x[i] < pivot;
+  for (i in 1:size(v)) smaller += v[i] < pivot;
   return smaller;
 }
 
