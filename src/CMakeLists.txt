@@ -47,7 +47,7 @@ mixwell_folder(stan/model IN mixwell_stan COLD
                         recentre tables)
 mixwell_folder(stan/formula IN mixwell_stan COLD INCLUDES base numerics samplers exact lang)
 mixwell_folder(stan/workflow IN mixwell_stan COLD
-               INCLUDES base numerics io diagnostics samplers lang model)
+               INCLUDES base numerics io diagnostics samplers estimate lang model)
 mixwell_folder(stan/shards IN mixwell_stan COLD INCLUDES base io ranks lang tables model)
 mixwell_folder(stan/recipe IN mixwell_stan COLD
                INCLUDES base numerics io ranks diagnostics samplers run lang tables model shards)

@@ -74,7 +74,8 @@ void expect_least_squares(const Data& data, const std::vector<double>& estimates
                           const std::vector<double>& errors, double tolerance) {
   const auto model =
       regression(data, "vector[N] level", "real<lower=0> s;", "level ~ normal(X * b, s);")
-          ->without_jacobian();
+          ->compilation()
+          .without_jacobian();
   const double size = data.at("N").values[0];
   const double factor = std::sqrt(size / (size - data.at("K").values[0]));
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
@@ -106,7 +107,8 @@ TEST(Optimize, LongleyHasSevenOfNistsCertifiedDigits) {
 TEST(Optimize, TinyAndHugeUnitsAreNoTrouble) {
   for (const std::string unit : {"1e-19", "1e-9", "1e12"}) {
     const auto model = small_model("real mu; real<lower=0> s;", "y * " + unit + " ~ normal(mu, s);")
-                           ->without_jacobian();
+                           ->compilation()
+                           .without_jacobian();
     for (std::uint64_t seed = 0; seed < 10; ++seed) {
       const Optimum found = optimize(*model, {.seed = seed});
       ASSERT_EQ(name_of(found.kind), "regular") << unit << " seed " << seed;

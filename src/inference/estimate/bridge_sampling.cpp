@@ -1,3 +1,5 @@
+#include "inference/estimate/bridge_sampling.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,13 +9,14 @@
 
 #include "base/parallel.hpp"
 #include "inference/diagnostics/stored_draws.hpp"
+#include "inference/estimate/labellings.hpp"
 #include "inference/estimate/normal.hpp"
 #include "inference/estimate/objective.hpp"
 #include "inference/samplers/sweep.hpp"
-#include "mixwell/compare.hpp"
 #include "mixwell/diagnostics.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/summaries.hpp"
+#include "mixwell/target_parts.hpp"
 #include "numerics/matrices.hpp"
 
 namespace mixwell {
@@ -78,7 +81,8 @@ struct Ratios {
   Vector at_draws, at_proposals;
 };
 
-Ratios measure_ratios(const Target& target, const std::vector<Rows>& chains, std::size_t half,
+Ratios measure_ratios(const Target& target, const Labellings& labellings,
+                      const std::vector<Rows>& chains, std::size_t half,
                       const EvidenceOptions& options) {
   const Normal normal = match_moments(chains, half);
   const std::size_t count = half * chains.size();
@@ -88,9 +92,14 @@ Ratios measure_ratios(const Target& target, const std::vector<Rows>& chains, std
     Rng rng(options.seed, bridge_streams + chain);
     Rows noise(1, target.dimension());
     Rows offset = noise;
+    const auto height = [&](const Vector& point) {
+      if (!labellings.are_several()) return objective.log_density(point);
+      Vector parameters = objective.declared(point);
+      return labellings.is_chosen(parameters) ? objective.log_density(point) : -infinity;
+    };
     const auto ratio = [&] {
-      const std::array heights{objective.log_density(moved(normal.mean, 1, offset[0])),
-                               objective.log_density(moved(normal.mean, -1, offset[0]))};
+      const std::array heights{height(moved(normal.mean, 1, offset[0])),
+                               height(moved(normal.mean, -1, offset[0]))};
       return log_sum_exp(heights) - std::numbers::ln2 - normal.log_density_of_noise(noise[0]);
     };
     for (std::size_t i = 0; i < half; ++i) {
@@ -151,26 +160,51 @@ Evidence bridge(const Ratios& ratios, std::size_t chains) {
   return evidence;
 }
 
+std::vector<Rows> declared_chains(const Target& target, const std::vector<Rows>& chains) {
+  Objective objective(target, true);
+  std::vector<Rows> declared(chains.size(), Rows(0, target.parameter_columns()));
+  for (std::size_t chain = 0; chain < chains.size(); ++chain) {
+    for (std::size_t i = 0; i < chains[chain].size(); ++i)
+      declared[chain].add(objective.declared(chains[chain][i]));
+  }
+  return declared;
+}
+
 }  // namespace
 
-Evidence bridge_sampling(const Target& target, const Draws& draws, const EvidenceOptions& options) {
+Evidence estimate::bridge_sampling(const Target& target, const Draws& draws,
+                                   const EvidenceOptions& options, const Target* likelihood) {
   samplers::refuse_integers(target, "bridge sampling");
   if (is_approximate(draws)) {
     throw InputError("bridge sampling needs the draws of a sampler, not of an approximation");
   }
   if (target.dimension() == 0) return {target.workspace()->log_density({})};
   diagnostics::require_draws_of(target, draws);
-  const std::vector<Rows> chains = diagnostics::unconstrained_chains(target, draws);
+  std::vector<Rows> chains = diagnostics::unconstrained_chains(target, draws);
   const std::size_t length = chains.empty() ? 0 : std::ranges::min(chains, {}, &Rows::size).size();
   if (length < least_draws) {
     throw InputError(fmt::format("bridge sampling needs at least {} draws a chain", least_draws));
   }
-  Evidence evidence = bridge(measure_ratios(target, chains, length / 2, options), chains.size());
-  const std::vector<Summary> summaries = summarize(draws, options.threads);
-  const auto parameters = std::span(target.column_names()).first(target.parameter_columns());
-  const bool disagree = std::ranges::any_of(summaries, [&](const Summary& summary) {
-    return summary.r_hat > 1.05 && std::ranges::count(parameters, summary.name) > 0;
-  });
+  std::vector<Rows> declared = declared_chains(target, chains);
+  const Labellings labellings(target, declared);
+  const auto names = std::span(target.column_names()).first(target.parameter_columns());
+  Draws relabelled{{names.begin(), names.end()}};
+  for (const Rows& chain : declared)
+    relabelled.chains.emplace_back(chain.all().begin(), chain.all().end());
+  if (labellings.are_several()) chains = diagnostics::unconstrained_chains(target, relabelled);
+  Evidence evidence =
+      bridge(measure_ratios(target, labellings, chains, length / 2, options), chains.size());
+  evidence.log_evidence += labellings.log_count();
+  if (!labellings.are_all() ||
+      (likelihood != nullptr && labellings.miss_one_of(*likelihood, target, declared))) {
+    evidence.problems.emplace_back(
+        "The parameters can be relabelled in ways that the chains did not visit and that cannot be "
+        "counted, so the estimate may be too low. Give like components the same prior, or order "
+        "them.");
+  }
+  const bool disagree =
+      std::ranges::any_of(summarize(relabelled, options.threads),
+                          [](const Summary& summary) { return summary.r_hat > 1.05; });
   if (disagree) {
     evidence.problems.emplace_back(
         "The chains disagree (R-hat is above 1.05), so the draws may not be of the posterior.");
@@ -180,6 +214,10 @@ Evidence bridge_sampling(const Target& target, const Draws& draws, const Evidenc
         "More than 1% of the draws diverged, so they may miss part of the posterior.");
   }
   return evidence;
+}
+
+Evidence bridge_sampling(const Target& target, const Draws& draws, const EvidenceOptions& options) {
+  return estimate::bridge_sampling(target, draws, options, nullptr);
 }
 
 Evidence bayes_factor(const Evidence& a, const Evidence& b) {

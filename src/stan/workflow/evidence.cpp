@@ -7,10 +7,12 @@
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
+#include "inference/estimate/bridge_sampling.hpp"
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/spelling.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/workflow/hidden_bounds.hpp"
+#include "stan/workflow/observed_bounds.hpp"
 
 namespace mixwell {
 namespace workflow {
@@ -115,6 +117,12 @@ void require_known_constants(const Structure& structure, Evidence& evidence) {
     if (term.role == Role::constant && !facts.has_library_probability) {
       lang::fail(span, "this constant may belong to a prior or to the likelihood");
     }
+    for (const auto side : {&Distribution::lower, &Distribution::upper}) {
+      const ExprPtr bound =
+          term.role == Role::prior && term.distribution ? *term.distribution.*side : nullptr;
+      if (bound && intersect(facts_of(*bound, structure.flow).data, structure.observed))
+        lang::fail(span, "this prior is truncated at a value that is taken from the observations");
+    }
     if (term.role != Role::likelihood || facts.parameters.empty()) continue;
     if (facts.has_mixed_variate) {
       lang::fail(span, "the left side depends on parameters, so it may need a Jacobian");
@@ -175,9 +183,15 @@ Evidence marginal_likelihood(const StanModel& model, const Draws& draws,
   samplers::refuse_integers(model, "bridge sampling");
   Evidence checks;
   double log_integral = 0;
+  std::unique_ptr<StanModel> likelihood;
   try {
-    Structure structure(model, observed);
-    structure.require_certain_roles();
+    Structure declared(model, observed);
+    declared.require_certain_roles();
+    const auto relaxed =
+        draws.chains.empty() ? nullptr : without_observed_bounds(declared, some_of(draws));
+    Structure structure(relaxed ? *relaxed : model, observed);
+    if (std::ranges::count(structure.terms, Role::likelihood, &Contribution::role) > 0)
+      likelihood = likelihood_of(model, observed);
     const std::vector<Unknown> unknowns = factorise_prior(structure);
     require_known_constants(structure, checks);
     log_integral = log_prior_integral(structure, unknowns, draws);
@@ -196,7 +210,7 @@ Evidence marginal_likelihood(const StanModel& model, const Draws& draws,
                     error.what(), spell::option("assume_normalised")));
   }
   const auto with_jacobian = model::derive(model, model::program_of(model));
-  Evidence evidence = bridge_sampling(*with_jacobian, draws, options);
+  Evidence evidence = estimate::bridge_sampling(*with_jacobian, draws, options, likelihood.get());
   evidence.log_evidence -= log_integral;
   evidence.cautions = std::move(checks.cautions);
   return evidence;

@@ -1,0 +1,241 @@
+#include "inference/estimate/labellings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <span>
+#include <utility>
+
+#include "mixwell/rng.hpp"
+
+namespace mixwell::estimate {
+namespace {
+
+using namespace numerics;
+
+// Draws at which a symmetry is tested, and from which a key or a mass is estimated.
+constexpr std::size_t draws_for_a_test = 3;
+constexpr std::size_t draws_for_an_estimate = 200;
+
+Vector copy_of(Values values) { return {values.begin(), values.end()}; }
+
+// Mirroring twice may round.
+bool is_near(double a, double b) { return std::abs(a - b) <= 1e-12 * (std::abs(a) + std::abs(b)); }
+
+Rows some_of(const std::vector<Rows>& chains, std::size_t count) {
+  Rows chosen(0, chains[0].width());
+  for (std::size_t k = 0; k < count; ++k) {
+    const Rows& chain = chains[k % chains.size()];
+    chosen.add(chain[k * chain.size() / count]);
+  }
+  return chosen;
+}
+
+// The sum, over neighbours in the order of a key, of the variance of their gap over its squared
+// mean. Where that is large, the order cuts through a mode.
+double overlap(const std::vector<Rows>& features, Values weights) {
+  const std::size_t count = features[0].size();
+  Rows gaps(count - 1, features.size());
+  Vector keys(count);
+  for (std::size_t draw = 0; draw < features.size(); ++draw) {
+    features[draw].project(weights, keys);
+    std::ranges::sort(keys);
+    for (std::size_t k = 1; k < count; ++k) gaps[k - 1][draw] = keys[k] - keys[k - 1];
+  }
+  double total = 0;
+  for (std::size_t k = 0; k < gaps.size(); ++k)
+    total += variance(gaps[k]) / std::pow(mean(gaps[k]), 2);
+  return total;
+}
+
+}  // namespace
+
+Rows Labellings::Order::features(MutableValues parameters) const {
+  Rows table(set.size() + 1, columns.size());
+  for (std::size_t k = 0; k < table.size(); ++k) {
+    if (k > 0) set[k - 1].apply(parameters);
+    std::ranges::transform(columns, table[k].begin(), [&](std::size_t c) { return parameters[c]; });
+    if (k > 0) set[k - 1].apply(parameters);
+  }
+  return table;
+}
+
+Vector Labellings::Order::keys(MutableValues parameters) const {
+  Vector result(set.size() + 1);
+  features(parameters).project(weights, result);
+  return result;
+}
+
+// The first component's own columns: those whose values each swap only trades between two
+// components.
+void Labellings::Order::find_columns(Values sample) {
+  for (const auto& [a, b] : set[0].exchanged) columns.insert(columns.end(), {a, b});
+  for (const auto& [column, centre] : set[0].mirrored) columns.push_back(column);
+  Vector parameters = copy_of(sample);
+  const Rows before = features(parameters);
+  std::vector<bool> is_own(columns.size(), true);
+  for (std::size_t j = 1; j < before.size(); ++j) {
+    parameters = copy_of(sample);
+    set[j - 1].apply(parameters);
+    const Rows after = features(parameters);
+    for (std::size_t k = 0; k < before.size(); ++k) {
+      const Values expected = before[k == 0 ? j : k == j ? 0 : k];
+      for (std::size_t c = 0; c < columns.size(); ++c) {
+        is_own[c] = is_own[c] && is_near(after[k][c], expected[c]) && before[0][c] != before[j][c];
+      }
+    }
+  }
+  std::vector<std::size_t> own;
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    if (is_own[c]) own.push_back(columns[c]);
+  }
+  columns = std::move(own);
+}
+
+// Any weights are right, but the bridge is best if they keep the components apart.
+void Labellings::Order::choose_weights(const Rows& samples) {
+  constexpr std::size_t candidates = 32;  // single columns, and as many random directions
+  std::vector<Rows> tables;
+  Vector spreads(columns.size());
+  for (std::size_t draw = 0; draw < samples.size(); ++draw) {
+    Vector parameters = copy_of(samples[draw]);
+    const Rows& table = tables.emplace_back(features(parameters));
+    for (std::size_t c = 0; c < columns.size(); ++c)
+      spreads[c] += std::abs(table[0][c] - table[1][c]);
+  }
+  Rng rng(0);
+  double least = infinity;
+  for (std::size_t k = 0; k < 2 * candidates; ++k) {
+    Vector tried(columns.size());
+    if (k < candidates) tried[k * columns.size() / candidates] = 1;
+    for (std::size_t c = 0; k >= candidates && c < columns.size(); ++c)
+      tried[c] = rng.normal() / spreads[c];
+    const double found = overlap(tables, tried);
+    if (k > 0 && !(found < least)) continue;
+    least = found;
+    weights = std::move(tried);
+  }
+}
+
+Labellings::Labellings(const Target& target, std::vector<Rows>& chains) {
+  Symmetries symmetries = find_symmetries(target, some_of(chains, draws_for_a_test));
+  are_all_ = symmetries.are_all;
+  std::ranges::stable_sort(symmetries.sets, std::greater{}, &Exchangeable::size);
+  for (Exchangeable& set : symmetries.sets) {
+    if (std::ranges::all_of(set, [&](const Swap& swap) { return is_crossed(swap, chains); }))
+      continue;
+    const Values sample = chains[0][0];
+    Order order{std::move(set)};
+    order.find_columns(sample);
+    if (order.columns.empty() || !std::ranges::all_of(order.set, [&](const Swap& swap) {
+          return keeps_keys(swap, sample);
+        })) {
+      are_all_ = false;
+      continue;
+    }
+    order.choose_weights(some_of(chains, draws_for_an_estimate));
+    orders_.push_back(std::move(order));
+    for (Rows& chain : chains) {
+      for (std::size_t draw = 0; draw < chain.size(); ++draw) relabel(chain[draw]);
+    }
+  }
+}
+
+void Labellings::relabel(MutableValues parameters) const {
+  for (const Order& order : orders_) {
+    Vector keys = order.keys(parameters);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const std::size_t j = std::ranges::min_element(std::span(keys).subspan(i)) -
+                            std::span(keys).subspan(i).begin() + i;
+      if (j == i) continue;
+      std::swap(keys[i], keys[j]);
+      // Two others change places by way of the first.
+      if (i > 0) order.set[i - 1].apply(parameters);
+      order.set[j - 1].apply(parameters);
+      if (i > 0) order.set[i - 1].apply(parameters);
+    }
+  }
+}
+
+Vector Labellings::image_of(Values parameters, const Swap& swap) const {
+  Vector image = copy_of(parameters);
+  swap.apply(image);
+  relabel(image);
+  return image;
+}
+
+// Whether the swap leads nowhere new: relabelling undoes it, or each chain goes to and fro across
+// it.
+bool Labellings::is_crossed(const Swap& swap, const std::vector<Rows>& chains) const {
+  constexpr std::size_t steps = 99;
+  constexpr int fewest_crossings = 10;
+  for (const Rows& chain : chains) {
+    std::vector<int> sides(chain.width());
+    std::vector<int> crossings(chain.width());
+    for (std::size_t step = 0; step <= steps; ++step) {
+      const Values draw = chain[step * (chain.size() - 1) / steps];
+      const Vector image = image_of(draw, swap);
+      for (std::size_t c = 0; c < draw.size(); ++c) {
+        if (is_near(draw[c], image[c])) continue;
+        const int side = draw[c] < image[c] ? -1 : 1;
+        crossings[c] += std::exchange(sides[c], side) == -side ? 1 : 0;
+      }
+    }
+    for (std::size_t c = 0; c < chain.width(); ++c) {
+      if (sides[c] != 0 && crossings[c] < fewest_crossings) return false;
+    }
+  }
+  return true;
+}
+
+bool Labellings::keeps_keys(const Swap& swap, Values sample) const {
+  Vector parameters = copy_of(sample);
+  Vector image = parameters;
+  swap.apply(image);
+  return std::ranges::all_of(orders_, [&](const Order& order) {
+    return std::ranges::equal(order.keys(parameters), order.keys(image), is_near);
+  });
+}
+
+bool Labellings::is_chosen(MutableValues parameters) const {
+  return std::ranges::all_of(
+      orders_, [&](const Order& order) { return std::ranges::is_sorted(order.keys(parameters)); });
+}
+
+double Labellings::log_count() const {
+  double total = 0;
+  for (const Order& order : orders_) {
+    for (std::size_t k = 2; k <= order.set.size() + 1; ++k)
+      total += std::log(static_cast<double>(k));
+  }
+  return total;
+}
+
+bool Labellings::miss_one_of(const Target& likelihood, const Target& target,
+                             const std::vector<Rows>& chains) const {
+  // About the error of a good estimate.
+  constexpr double least_share = 0.005;
+  constexpr std::size_t draws_for_a_valley = 9;
+  DeclaredDensity density(target);
+  const auto is_missed = [&](const Swap& swap) {
+    const Rows few = some_of(chains, draws_for_a_valley);
+    std::size_t valleys = 0;
+    for (std::size_t k = 0; k < few.size(); ++k) {
+      const Vector image = image_of(few[k], swap);
+      Vector middle = moved(image, 1, few[k]);
+      scale(middle, 0.5);
+      valleys += density(middle) < std::min(density(few[k]), density(image)) - 1 ? 1 : 0;
+    }
+    if (2 * valleys < few.size() || is_crossed(swap, chains)) return false;
+    const Rows many = some_of(chains, draws_for_an_estimate);
+    Vector shares(many.size());
+    for (std::size_t k = 0; k < many.size(); ++k)
+      shares[k] = std::exp(density(image_of(many[k], swap)) - density(many[k]));
+    return mean(shares) > least_share;
+  };
+  return std::ranges::any_of(
+      find_symmetries(likelihood, some_of(chains, draws_for_a_test)).sets,
+      [&](const Exchangeable& set) { return std::ranges::any_of(set, is_missed); });
+}
+
+}  // namespace mixwell::estimate
