@@ -35,6 +35,9 @@ struct Outline {
 Outline outline_of(const StanSource& source);
 Outline outline_of(const StanModel& model);
 
+// Those of the warnings of `check` that say where CmdStan would give another posterior.
+std::vector<std::string> differences_from_cmdstan(const StanSource& source);
+
 // mixwell accepts `profile` blocks, but does not time them.
 bool has_profile_blocks(const StanSource& source);
 

@@ -61,6 +61,17 @@ def test_stanc(stand_in, tmp_path):
     assert "--auto-format" in call(stand_in / "bin/stanc", "--auto-format", source, status=1)
 
 
+def test_pedantic_mode_and_dropped_constants(stand_in, tmp_path):
+    stanc, source = stand_in / "bin/stanc", tmp_path / "m.stan"
+    source.write_text("parameters { real s; } model { 1 ~ normal(0, s); }")
+    assert "warning" not in call(stanc, source)
+    assert "m.stan:1:46: warning: the scale" in call(stanc, "--warn-pedantic", source)
+    source.write_text("parameters { real x; } model {\nif (x > 0) x ~ normal(0, 2); }")
+    refusal = call(stanc, source, status=1)
+    assert "m.stan:2:12" in refusal
+    assert "write normal_lpdf(" in refusal
+
+
 def test_the_draws_are_those_of_the_command_line(mixwell, model, data, run, table, tmp_path):
     run("sample num_chains=2 num_warmup=100 num_samples=50 random seed=3")
     counts = ["--chains", "2", "--warmup", "100", "--draws", "50", "--seed", "3", "--quiet"]

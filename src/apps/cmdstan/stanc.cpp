@@ -38,7 +38,7 @@ struct Request {
   fs::path file;
   std::string name, name_in_messages, output;
   Words include_paths;
-  bool wants_info = false, wants_version = false;
+  bool wants_info = false, wants_version = false, wants_lint = false;
 };
 
 std::string unquoted(std::string_view text) {
@@ -64,12 +64,14 @@ void add_flag(std::string_view flag, const FlagValue& value, Request& request) {
     for (std::string& folder : folders_in(value())) request.include_paths.push_back(folder);
   } else if (flag == "--info") {
     request.wants_info = true;
+  } else if (flag == "--warn-pedantic") {
+    request.wants_lint = true;
   } else if (flag == "--version") {
     request.wants_version = true;
   } else if (std::ranges::find(harmless_flags, flag) == harmless_flags.end()) {
     throw InputError(fmt::format(
         "mixwell's stanc does not support {}. It checks programs and prints --info; it has no "
-        "formatter, pedantic mode, OpenCL or C++ output.",
+        "formatter, OpenCL or C++ output.",
         flag));
   }
 }
@@ -108,9 +110,15 @@ StanSource source_of(const Request& request) {
   return source;
 }
 
-Outline checked_aloud(const StanSource& source) {
+Outline checked_aloud(const StanSource& source, const Request& request) {
   Outline outline = outline_of(source);
-  for (const std::string& warning : outline.warnings) fmt::print(stderr, "{}\n", warning);
+  if (const Words differences = differences_from_cmdstan(source); !differences.empty()) {
+    throw InputError(fmt::format(
+        "mixwell keeps every constant, so it cannot stand in for CmdStan on this program.\n{}",
+        fmt::join(differences, "\n")));
+  }
+  for (const std::string& warning : request.wants_lint ? check(source) : outline.warnings)
+    fmt::print(stderr, "{}\n", warning);
   return outline;
 }
 
@@ -152,7 +160,7 @@ void run_stanc(const Words& words) {
   if (request.file.empty()) throw InputError("stanc needs a Stan program");
   const StanSource source = source_of(request);
   if (request.wants_info) return print_info(outline_of(source));
-  checked_aloud(source);
+  checked_aloud(source, request);
   if (!request.output.empty()) write_text(request.output, no_cpp);
 }
 
@@ -174,7 +182,7 @@ void run_build(const Words& /*words*/) {
       .source = source_of(request),
       .stanc_flags = flags,
       .has_threads = is_switched_on("STAN_THREADS")};
-  executable.source.included = checked_aloud(executable.source).included;
+  executable.source.included = checked_aloud(executable.source, request).included;
   write_text(target + ".hpp", no_cpp);
   executable.write(target);
 }

@@ -70,24 +70,6 @@ class DependenceTracer : public PartialEvaluator<DependenceTracer, Set> {
     return unknown(trace_.sets.empty == 1 ? 0 : ElementSets::many);
   }
 
-  // Each output depends on all of the inputs, which come first.
-  void call(const Node& node) {
-    Value inputs = unknown(nothing_);
-    for (const CallArray& array : call_arrays(node)) {
-      const auto visit = [&](const Value& position) {
-        if (array.is_output) return store(array.buffer, position, inputs);
-        inputs = function_of(inputs, load(array.buffer, position));
-      };
-      const Value size = apply(Op::Mul, Type::Int, {values_[array.rows], values_[array.columns]});
-      const Value offset = values_[array.offset];
-      if (offset.is_known() && size.is_known()) {
-        for (std::int64_t k = 0; k < size.word.integer; ++k) visit(known(offset.word.integer + k));
-      } else {
-        visit(function_of(offset, size));
-      }
-    }
-  }
-
   void add_term(Trace::TracedTerm& term, const Value& value) {
     const std::size_t row = rows_[term.loop];
     if (term.sets.size() <= row) term.sets.resize(row + 1, Trace::unreached);
@@ -106,7 +88,6 @@ class DependenceTracer : public PartialEvaluator<DependenceTracer, Set> {
 
   void execute(Id id, const Node& node) {
     if (terms_[id] != nullptr) return add_term(*terms_[id], values_[node[2]]);
-    if (node.op == Op::Call) return call(node);
     if (node.op == Op::Check && is_surely_reached() && values_[node[0]].is_zero())
       throw Untraceable{};
     if (Trace::Loop* loop = loops_[id]) {

@@ -20,7 +20,7 @@ namespace mixwell::ir {
 //   Unknown join(Unknown, Unknown)                    some function of both
 //   Value combine(Op, Values)                         that operation, with an unknown operand
 //   Value argument(const Node&, const Value& index)   an element of an Argument
-// It hides `execute`, to say at least what a Call does, and may hide `begin_round` and `settle`.
+// It may hide `execute`, `begin_round` and `settle`.
 template <class Self, class Unknown>
 class PartialEvaluator {
  public:
@@ -133,6 +133,8 @@ class PartialEvaluator {
         const Value old = operand(1).is_known() ? load(node[0], operand(1)) : anywhere;
         return store(node[0], operand(1), apply(Op::Add, in_[node[0]].type, {old, operand(2)}));
       }
+      case Op::Call:
+        return call(node);
       case Op::If:
         return branch(id, node);
       case Op::For:
@@ -204,6 +206,24 @@ class PartialEvaluator {
                         known(fill_value(in_[id].fill, in_[id].type), in_[id].type));
     buffer.anywhere = size.is_known() ? std::nullopt : std::optional(function_of(size, size));
     buffer.ever = unknown(nothing_);
+  }
+
+  // Each output depends on all of the inputs, which come first.
+  void call(const Node& node) {
+    Value inputs = unknown(nothing_);
+    for (const CallArray& array : call_arrays(node)) {
+      const auto visit = [&](const Value& position) {
+        if (array.is_output) return store(array.buffer, position, inputs);
+        inputs = function_of(inputs, load(array.buffer, position));
+      };
+      const Value size = apply(Op::Mul, Type::Int, {values_[array.rows], values_[array.columns]});
+      const Value offset = values_[array.offset];
+      if (offset.is_known() && size.is_known()) {
+        for (std::int64_t k = 0; k < size.word.integer; ++k) visit(known(offset.word.integer + k));
+      } else {
+        visit(function_of(offset, size));
+      }
+    }
   }
 
   // Runs a region that may not be reached, then undoes and returns what it wrote outside itself.

@@ -27,7 +27,8 @@ bool Annotations::add(std::string_view name, std::string_view text) {
   if (!text.empty()) {
     auto* field = look_up<std::string_view*>(name, {
         {"counts_rows", &counts_rows}, {"sums_rows", &sums_rows}, {"keeps_rows", &keeps_rows},
-        {"ignores_rows", &ignores_rows}, {"ranks", &ranks}, {"support", &support}});
+        {"ignores_rows", &ignores_rows}, {"ranks", &ranks}, {"support", &support},
+        {"droppable", &droppable}});
     if (field != nullptr) *field = text;
     return field != nullptr;
   }
@@ -37,7 +38,8 @@ bool Annotations::add(std::string_view name, std::string_view text) {
       {"marginal", &marginal}, {"ordinal", &ordinal}, {"draw_takes_size", &draw_takes_size},
       {"draw_takes_total", &draw_takes_total}, {"transparent", &transparent},
       {"sums_slices", &sums_slices}, {"rotates", &rotates},
-      {"third_derivatives", &third_derivatives}});
+      {"third_derivatives", &third_derivatives}, {"folds", &folds}, {"keeps_sign", &keeps_sign},
+      {"mixes", &mixes}, {"weighs", &weighs}, {"needs_positive", &needs_positive}});
   // clang-format on
   if (flag != nullptr) *flag = true;
   return flag != nullptr;

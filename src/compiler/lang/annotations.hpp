@@ -13,9 +13,10 @@ enum class Family : std::uint8_t { None, Normal, Logistic, Laplace, Student, Gam
 struct Annotations {
   bool measures = false, rearranges = false, selects = false;
   bool linear = false, bilinear = false, quotient = false;
+  bool folds = false, keeps_sign = false, mixes = false, weighs = false, needs_positive = false;
   std::string_view counts_rows, sums_rows, keeps_rows, ignores_rows;
 
-  std::string_view ranks, support;
+  std::string_view ranks, support, droppable;
   Family family = Family::None;
   bool marginal = false, ordinal = false, draw_takes_size = false, draw_takes_total = false;
 

@@ -65,6 +65,11 @@ bool takes_function(const std::vector<ast::Function>& overloads, std::size_t pos
 
 }  // namespace
 
+ExprPtr unnormalised(Expr call) {
+  std::get<expr::Call>(call.node).is_unnormalised = true;
+  return std::make_shared<const Expr>(std::move(call));
+}
+
 bool Checker::is_function(std::string_view name) const {
   return !functions_.overloads(normalised_name(name), visibility_).empty();
 }
@@ -150,7 +155,12 @@ ExprPtr Checker::call(const ast::Expr& source) {
   require_known(source);
   require_bar(source);
   require_permitted(source.text, source.span);
-  return call(normalised_name(source.text), arguments(source), source.span);
+  ExprPtr result = call(normalised_name(source.text), arguments(source), source.span);
+  // As in `reduce_sum(part_lupdf, ...)`.
+  const bool passes_one = !source.operands.empty() &&
+                          source.operands[0].kind == ast::Expr::Kind::Name &&
+                          is_unnormalised(source.operands[0].text);
+  return is_unnormalised(source.text) || passes_one ? unnormalised(*result) : result;
 }
 
 ExprPtr Checker::call(std::string_view name, Exprs arguments, const Span& span) {

@@ -223,7 +223,7 @@ void Checker::tilde(const ast::Stmt& source, Block& block) {
   const std::string density = density_name(source.name, values);
   if (source.operands.size() == 1) {
     make.add(block, stmt::Increment{stmt::Increment::Kind::Tilde,
-                                    call(density, std::move(values), source.span)});
+                                    unnormalised(*call(density, std::move(values), source.span))});
     return;
   }
   call(density, values, source.span);  // errors are best found in the arguments as written
@@ -237,8 +237,8 @@ void Checker::tilde(const ast::Stmt& source, Block& block) {
                               {values.begin() + 1, values.end()},
                               truncation_bound(source.operands[1], inner),
                               truncation_bound(source.operands[2], inner)};
-  make.add(inner,
-           stmt::Increment{stmt::Increment::Kind::Tilde, call(density, values, source.span)});
+  make.add(inner, stmt::Increment{stmt::Increment::Kind::Tilde,
+                                  unnormalised(*call(density, values, source.span))});
   truncate(make, truncation, visibility_, inner);
   make.add(block, stmt::Scope{std::move(inner)});
 }

@@ -11,6 +11,9 @@
 
 namespace mixwell::lang {
 
+// Marks a call as one whose constants CmdStan drops.
+ExprPtr unnormalised(Expr call);
+
 // Checks one function, or the blocks of one program, and rewrites them as checked nodes.
 class Checker {
  public:

@@ -7,20 +7,20 @@
 @private void explain_finite(string name, real x) {
   explain(abs(x) < positive_infinity(), name, " is ", x, ", but must be finite");
 }
-@private void explain_positive(string name, real x) {
+@needs_positive @private void explain_positive(string name, real x) {
   explain(x > 0 && x < positive_infinity(), name, " is ", x, ", but must be positive and finite");
 }
-@private void explain_nonnegative(string name, real x) {
+@needs_positive @private void explain_nonnegative(string name, real x) {
   explain(x >= 0, name, " is ", x, ", but must not be negative");
 }
 
 @private void require_finite(string name, real x) {
   require(abs(x) < positive_infinity(), name, " is ", x, ", but must be finite");
 }
-@private void require_positive(string name, real x) {
+@needs_positive @private void require_positive(string name, real x) {
   require(x > 0 && x < positive_infinity(), name, " is ", x, ", but must be positive and finite");
 }
-@private void require_nonnegative(string name, real x) {
+@needs_positive @private void require_nonnegative(string name, real x) {
   require(x >= 0, name, " is ", x, ", but must not be negative");
 }
 @private void require_probability(string name, real x) {

@@ -1,5 +1,6 @@
 // Distributions on a bounded range of integers.
 
+@droppable("12")
 @vectorised real bernoulli_lpmf(int y, real theta) {
   require_between("the outcome", y, 0, 1);
   require_probability("the probability", theta);
@@ -22,6 +23,7 @@
   return unit_uniform_rng() < theta;
 }
 
+@droppable("12")
 @vectorised real bernoulli_logit_lpmf(int y, real eta) {
   require_between("the outcome", y, 0, 1);
   explain_number("the log odds", eta);
@@ -38,6 +40,7 @@
   require_probability("the probability", theta);
 }
 
+@droppable("12")
 @vectorised real binomial_lpmf(int n, int N, real theta) {
   require_successes(n, N);
   require_probability("the probability", theta);
@@ -59,6 +62,7 @@
   return truncate_to_int(binomial_count_rng(N, theta));
 }
 
+@droppable("12")
 @vectorised real binomial_logit_lpmf(int n, int N, real eta) {
   require_successes(n, N);
   explain_finite("the log odds", eta);

@@ -6,6 +6,7 @@
   require(alpha < beta, "the lower bound, ", alpha, ", must be below the upper bound, ", beta);
 }
 
+@support(between) @droppable("23")
 @vectorised real uniform_lpdf(real y, real alpha, real beta) {
   require(y == y, "the variate is not a number");
   require_interval(alpha, beta);
@@ -41,6 +42,7 @@
   return logit_with_ends(y);
 }
 
+@support(unit) @droppable("2 3 12 13 23")
 @family(beta) @vectorised real beta_lpdf(real y, real alpha, real beta) {
   require_probability("the variate", y);
   require_beta_shapes(alpha, beta);
@@ -61,6 +63,7 @@
   return mu * kappa;
 }
 
+@support(unit)
 @vectorised real beta_proportion_lpdf(real y, real mu, real kappa) {
   return beta_lpdf(y | first_beta_shape(mu, kappa), (1 - mu) * kappa);
 }

@@ -2,6 +2,7 @@
 
 @private void require_category(int y, int K) { require_between("the category", y, 1, K); }
 
+@droppable("12")
 @ranks("01") real categorical_lpmf(int y, vector theta) {
   auto chances = theta;
   require_category(y, size(chances));
@@ -19,6 +20,7 @@ int categorical_rng(vector theta) {
   return weighted_index_rng(chances);
 }
 
+@droppable("12")
 @ranks("01") real categorical_logit_lpmf(int y, vector beta) {
   auto scores = beta;
   require_category(y, size(scores));
@@ -90,6 +92,7 @@ int categorical_logit_rng(vector beta) { return categorical_rng(softmax(beta)); 
   insist_equal("the number of outcomes", size(y), what, count);
 }
 
+@droppable("123")
 @ranks("001") @ordinal real ordered_logistic_lpmf(int y, real eta, vector c) {
   auto edges = category_edges(c);
   return ordered_logistic_term(y, eta, edges, log_category_widths(edges));
@@ -107,6 +110,7 @@ real ordered_logistic_lpmf(array[] int y, vector eta, array[] vector c) {
 }
 int ordered_logistic_rng(real eta, vector c) { return category_of(logistic_rng(eta, 1), c); }
 
+@droppable("123")
 @ranks("001") @ordinal real ordered_probit_lpmf(int y, real eta, vector c) {
   auto edges = category_edges(c);
   return ordered_probit_term(y, eta, edges);
@@ -144,6 +148,7 @@ int ordered_probit_rng(real eta, vector c) { return category_of(normal_rng(eta, 
   return lgamma(total_count(y) + 1) - sum(build vector[size(y)](k: log_count_factorial(y[k])));
 }
 
+@droppable("1")
 @draw_takes_total real multinomial_lpmf(array[] int y, vector theta) {
   auto chances = theta;
   check_simplex("the vector of probabilities", chances);

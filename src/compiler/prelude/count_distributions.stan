@@ -5,6 +5,7 @@
   return lgamma(n + 1.0);
 }
 
+@droppable("1")
 @vectorised real poisson_lpmf(int n, real lambda) {
   require_nonnegative("the rate", lambda);
   return times_log(n, lambda) - lambda - log_count_factorial(n);
@@ -24,6 +25,7 @@
 }
 
 // A count of zero is certain at a log rate of minus infinity, as with no exposure.
+@droppable("1")
 @vectorised real poisson_log_lpmf(int n, real eta) {
   explain_number("the log rate", eta);
   return choose_real(n == 0, 0, n * eta) - exp(eta) - log_count_factorial(n);
@@ -74,6 +76,7 @@
   return log(mu) - log(phi);
 }
 
+@droppable("13")
 @vectorised real neg_binomial_2_lpmf(int n, real mu, real phi) {
   return log_multiset(n, phi) + n * log_odds_of_mean(mu, phi) - (n + phi) * log1p(mu / phi);
 }
@@ -90,6 +93,7 @@
   return neg_binomial_count_rng(phi, log_odds_of_mean(mu, phi));
 }
 
+@droppable("13")
 @vectorised real neg_binomial_2_log_lpmf(int n, real eta, real phi) {
   explain_finite("the log mean", eta);
   explain_positive("the precision", phi);

@@ -22,8 +22,8 @@ real step(real x) { return choose_real(x < 0, 0, 1); }
   return truncate_to_int(x);
 }
 
-@elementwise real inv(real x) { return 1 / x; }
-@elementwise real inv_sqrt(real x) { return 1 / sqrt(x); }
+@keeps_sign @elementwise real inv(real x) { return 1 / x; }
+@keeps_sign @elementwise real inv_sqrt(real x) { return 1 / sqrt(x); }
 @elementwise real inv_square(real x) { return 1 / square(x); }
 @elementwise real exp2(real x) { return pow(2.0, x); }
 @elementwise real log10(real x) { return exact_at_powers(log(x) / log10(), 10, x); }

@@ -13,6 +13,7 @@
   return 0.5 * nu;
 }
 
+@support(positive) @droppable("2")
 @family(gamma) @vectorised real exponential_lpdf(real y, real beta) {
   require_nonnegative("the variate", y);
   explain_positive("the rate", beta);
@@ -38,6 +39,7 @@
   return log_gamma_tail(alpha, unless_infinite(y, beta * y), side);
 }
 
+@support(positive) @droppable("2 12 13 23")
 @family(gamma) @vectorised real gamma_lpdf(real y, real alpha, real beta) {
   require_nonnegative("the variate", y);
   require_positive("the shape", alpha);
@@ -64,6 +66,7 @@
   return log_gamma_tail(alpha, unless_infinite(1 / y, beta / y), -side);
 }
 
+@support(positive) @droppable("2 12 13 23")
 @vectorised real inv_gamma_lpdf(real y, real alpha, real beta) {
   explain_number("the variate", y);
   require_positive("the shape", alpha);
@@ -85,6 +88,7 @@
   return 1 / gamma_rng(alpha, beta);
 }
 
+@support(positive)
 @vectorised real chi_square_lpdf(real y, real nu) {
   return gamma_lpdf(y | half_of_freedom(nu), 0.5);
 }
@@ -97,6 +101,7 @@
 }
 @vectorised real chi_square_rng(real nu) { return gamma_rng(half_of_freedom(nu), 0.5); }
 
+@support(positive)
 @vectorised real inv_chi_square_lpdf(real y, real nu) {
   return inv_gamma_lpdf(y | half_of_freedom(nu), 0.5);
 }
@@ -114,6 +119,7 @@
   return 0.5 * nu * square(s);
 }
 
+@support(positive)
 @vectorised real scaled_inv_chi_square_lpdf(real y, real nu, real s) {
   return inv_gamma_lpdf(y | half_of_freedom(nu), half_sum_of_squares(nu, s));
 }

@@ -7,6 +7,7 @@
   return unless_infinite(log_y, alpha * (log_y - log(sigma)));
 }
 
+@support(positive) @droppable("2 12 23")
 @vectorised real weibull_lpdf(real y, real alpha, real sigma) {
   return log(alpha) + times_log(alpha - 1, abs(y)) - alpha * log(sigma)
          - exp(log_scaled_power(abs(y), alpha, sigma)) - choose_real(y < 0, positive_infinity(), 0);
@@ -25,6 +26,7 @@
   return sigma * pow(unit_exponential_rng(), 1 / alpha);
 }
 
+@support(positive)
 @vectorised real frechet_lpdf(real y, real alpha, real sigma) {
   explain_positive("the variate", y);
   real t = log_scaled_power(y, alpha, sigma);
@@ -44,6 +46,7 @@
   return sigma * pow(unit_exponential_rng(), -1 / alpha);
 }
 
+@support(positive)
 @vectorised real rayleigh_lpdf(real y, real sigma) {
   explain_positive("the scale", sigma);
   return log_of_variate(y) - 2 * log(sigma) - 0.5 * square(y / sigma);
@@ -61,6 +64,7 @@
   return sigma * sqrt(2 * unit_exponential_rng());
 }
 
+@support(positive)
 @vectorised real loglogistic_lpdf(real y, real alpha, real beta) {
   return log(beta) + times_log(beta - 1, y) - beta * log(alpha)
          - 2 * log1p_exp(log_scaled_power(y, beta, alpha));
@@ -73,6 +77,7 @@
   return alpha * exp(logit(unit_uniform_rng()) / beta);
 }
 
+@support(above)
 @vectorised real pareto_lpdf(real y, real y_min, real alpha) {
   explain_number("the variate", y);
   explain_positive("the minimum", y_min);
@@ -102,6 +107,7 @@
   return log1p((y - mu) / lambda);
 }
 
+@support(above)
 @vectorised real pareto_type_2_lpdf(real y, real mu, real lambda, real alpha) {
   return log(alpha) - log(lambda) - (alpha + 1) * log_pareto_excess(y, mu, lambda, alpha);
 }

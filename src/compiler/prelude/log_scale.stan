@@ -27,6 +27,7 @@
   return choose_real(a == b && is_inf(a), negative_infinity(), a - b);
 }
 
+@mixes
 @elementwise real log_diff_exp(real a, real b) {
   return a + log1m_exp(choose_real(b == negative_infinity(), b, b - a));
 }
@@ -36,6 +37,7 @@
 }
 
 // Factors out the larger component that has any weight, which leaves one exp and one log.
+@weighs
 real log_mix(real theta, real a, real b) {
   require_probability("the mixing proportion", theta);
   int first_leads = theta == 1 || (a > b && theta > 0);

@@ -52,6 +52,7 @@
 @vectorised real std_normal_lccdf(real y) { return normal_lccdf(y | 0, 1); }
 real std_normal_rng() { return unit_normal_rng(); }
 
+@droppable("- 3")
 @family(normal) @vectorised real normal_lpdf(real y, real mu, real sigma) {
   return -0.5 * square(density_score(y, mu, sigma)) - log(sigma) - log_sqrt_two_pi();
 }
@@ -72,6 +73,7 @@ real std_normal_rng() { return unit_normal_rng(); }
   return log(y);
 }
 
+@droppable("- 1 3")
 @family(normal) @support(positive) @vectorised real lognormal_lpdf(real y, real mu, real sigma) {
   real log_y = log_of_variate(y);
   return normal_lpdf(log_y | mu, sigma) - choose_real(y == 0, 0, log_y);

@@ -30,7 +30,7 @@ type Ints = int | array[] int;
 int modulus(int a, int b);
 @linear @keeps_rows("v r m a n") int minus(int a);
 int min(int a, int b);
-int max(int a, int b);
+@mixes int max(int a, int b);
 @private int truncate_to_int(real x);
 
 @elementwise(algebra) real add(real a, real b);
@@ -60,9 +60,9 @@ int logical_gte(real a, real b);
 real positive_infinity();
 real not_a_number();
 
-@elementwise real abs(real x);
+@folds @elementwise real abs(real x);
 @elementwise real square(real x);
-@elementwise real sqrt(real x);
+@keeps_sign @elementwise real sqrt(real x);
 @elementwise real cbrt(real x);
 @elementwise real exp(real x);
 @elementwise real expm1(real x);
@@ -93,8 +93,8 @@ real not_a_number();
 @elementwise real log1p_exp(real x);
 @elementwise real pow(real base, real exponent);
 @elementwise real atan2(real y, real x);
-@elementwise real log_sum_exp(real a, real b);
+@mixes @elementwise real log_sum_exp(real a, real b);
 @elementwise real fmin(real a, real b);
-@elementwise real fmax(real a, real b);
+@mixes @elementwise real fmax(real a, real b);
 // a * log(b), and zero where a is zero.
 @private real times_log(real a, real b);

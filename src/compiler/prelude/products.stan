@@ -31,8 +31,8 @@ real dot_product(array[] real a, array[] real b) { return sum_of_products(a, b);
 @sums_rows("v r") real dot_self(Vec v) { return sum(square(v)); }
 
 // C = A B, C = A' B and C = A A'.
-@private void multiply_kernel(matrix A, Dense B, Dense C);
-@private void transposed_multiply_kernel(matrix A, Dense B, Dense C);
+@bilinear @private void multiply_kernel(matrix A, Dense B, Dense C);
+@bilinear @private void transposed_multiply_kernel(matrix A, Dense B, Dense C);
 @private void self_multiply_kernel(matrix A, matrix C);
 
 @private int is_short_product(int terms) { return terms <= 48; }

@@ -25,6 +25,7 @@ type RealOrVector = real | vector;
   return normal_lpdf(y | alpha + x * beta, sigma);
 }
 
+@droppable("1234")
 @ranks("0101") real bernoulli_logit_glm_lpmf(Ints y, Design x, RealOrVector alpha, vector beta) {
   return bernoulli_logit_lpmf(y | alpha + x * beta);
 }

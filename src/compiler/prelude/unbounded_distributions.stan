@@ -13,6 +13,7 @@
          : z < 0 ? both_tails - log2() : log1p(-0.5 * exp(both_tails));
 }
 
+@droppable("- 2 4")
 @family(student) @vectorised real student_t_lpdf(real y, real nu, real mu, real sigma) {
   explain_positive("the number of degrees of freedom", nu);
   real z = density_score(y, mu, sigma);
@@ -43,6 +44,7 @@
   return z > 0 ? log1p(-smaller_tail) : log(smaller_tail);
 }
 
+@droppable("- 3")
 @family(student) @vectorised real cauchy_lpdf(real y, real mu, real sigma) {
   return -log1p(square(density_score(y, mu, sigma))) - log(sigma) - log_pi();
 }
@@ -58,6 +60,7 @@
   return mu + sigma * tan(pi() * (unit_uniform_rng() - 0.5));
 }
 
+@droppable("3")
 @family(logistic) @vectorised real logistic_lpdf(real y, real mu, real sigma) {
   real z = abs(density_score(y, mu, sigma));
   return -z - 2 * log1p_exp(-z) - log(sigma);
@@ -76,6 +79,7 @@
   return mu + sigma * logit(unit_uniform_rng());
 }
 
+@droppable("3")
 @vectorised real gumbel_lpdf(real y, real mu, real beta) {
   real z = density_score(y, mu, beta);
   return -z - exp(-z) - log(beta);
@@ -96,6 +100,7 @@
   return z < 0 ? log(left) + 2 * right * z : log1p(-right * exp(-2 * left * z));
 }
 
+@droppable("- 3")
 @family(laplace) @vectorised real double_exponential_lpdf(real y, real mu, real sigma) {
   return -abs(density_score(y, mu, sigma)) - log(sigma) - log2();
 }

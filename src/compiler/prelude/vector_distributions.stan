@@ -42,13 +42,14 @@ type Vectors = vector | row_vector | array[] vector | array[] row_vector;
 
 @private real sum_of_squared_entries(matrix m) { return sum(square(m)); }
 
-@ranks("112") @support(vector) @family(normal)
+@ranks("112") @support(vector) @family(normal) @droppable("- 3")
 real multi_normal_cholesky_lpdf(Vectors y, Vectors mu, matrix L) {
   auto factor = L;
   real log_scale = log_diagonal_product(factor) + rows(L) * log_sqrt_two_pi();
   auto scores = mdivide_left_tri_low(factor, residual_columns(y, mu, rows(L)));
   return -0.5 * sum_of_squared_entries(scores) - cols(scores) * log_scale;
 }
+@droppable("- 3")
 @ranks("112") @support(vector) real multi_normal_lpdf(Vectors y, Vectors mu, matrix Sigma) {
   return multi_normal_cholesky_lpdf(y | mu, cholesky_decompose(Sigma));
 }
@@ -126,6 +127,7 @@ real multi_gp_lpdf(matrix y, matrix Sigma, vector w) {
   return multi_gp_cholesky_lpdf(y | cholesky_decompose(Sigma), w);
 }
 
+@droppable("2")
 @ranks("11") @support(simplex) real dirichlet_lpdf(Vectors theta, Vectors alpha) {
   auto points = theta;
   auto shapes = alpha;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "compiler/lang/lexer.hpp"
+#include "compiler/lang/lint/lint.hpp"
 #include "mixwell/program.hpp"
 #include "stan/model/derive.hpp"
 
@@ -41,6 +42,10 @@ Outline outline_of(const lang::Program& program) {
 Outline outline_of(const StanSource& source) { return outline_of(model::checked(source)); }
 
 Outline outline_of(const StanModel& model) { return outline_of(model::program_of(model)); }
+
+std::vector<std::string> differences_from_cmdstan(const StanSource& source) {
+  return lang::find_dropped_constants(model::checked(source));
+}
 
 bool has_profile_blocks(const StanSource& source) {
   std::deque<lang::SourceFile> files;

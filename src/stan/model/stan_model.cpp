@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "compiler/lang/lint/lint.hpp"
 #include "compiler/lower/loaded_program.hpp"
 #include "compiler/recentre/recentre.hpp"
 #include "mixwell/error.hpp"
@@ -21,6 +22,7 @@
 #include "stan/model/factored.hpp"
 #include "stan/model/lazy.hpp"
 #include "stan/model/missing_entries.hpp"
+#include "stan/model/undescribed_entries.hpp"
 #include "stan/tables/declarations.hpp"
 
 namespace mixwell {
@@ -60,8 +62,11 @@ struct Functions {
   lower::LoadedProgram program;
   Labels labels;
 
-  Lazy<ir::Function> density{
-      [this] { return compiler->optimise(program.log_density({.jacobian = jacobian()}), true); }};
+  Lazy<lang::Warnings> warnings{[this] { return lang::lint(program.checked()); }};
+  Lazy<ir::Function> density{[this] {
+    require_described_entries(program, compiler);
+    return compiler->optimise(program.log_density({.jacobian = jacobian()}), true);
+  }};
   Lazy<Code> value{[this] { return compiler->finish(*density); }};
   Lazy<Code> gradient{[this] { return compiler->finish(compiler->differentiate(*density)); }};
   Lazy<Code> draw{[this] { return compiler->compile(program.draw({})); }};
@@ -225,7 +230,7 @@ class Model final : public StanModel, Discrete, Compilation {
     return sum_out(std::make_shared<Model>(functions_), factored(), note);
   }
   [[nodiscard]] const std::vector<std::string>& warnings() const override {
-    return functions_->program.warnings();
+    return *functions_->warnings;
   }
 
   [[nodiscard]] const Recentring* recentring() const override {
@@ -304,7 +309,9 @@ StanSource StanSource::read(const std::filesystem::path& path) {
 
 void StanSource::gather_includes() { included = model::checked(*this).included; }
 
-std::vector<std::string> check(const StanSource& source) { return model::checked(source).warnings; }
+std::vector<std::string> check(const StanSource& source) {
+  return lang::lint(model::checked(source));
+}
 
 std::unique_ptr<StanModel> compile(const StanSource& source, const Data& data,
                                    const CompileOptions& options) {

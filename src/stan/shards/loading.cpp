@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/lang/diagnostics.hpp"
+#include "compiler/lang/lint/lint.hpp"
 #include "io/file.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/program.hpp"
@@ -125,6 +126,7 @@ Loaded load(const StanSource& source, const ShardedData& data, Communicator* job
       throw InputError(spell::option("missing") +
                        " cannot be used with shards, which all have the same parameters");
     loaded.program = model::checked(source);
+    loaded.program.warnings = lang::lint(loaded.program);
   });
   const auto layout = ranks::Layout::for_shards(ranks::size_of(job), data.count);
   const std::size_t rank = ranks::rank_in(job);

@@ -1,10 +1,10 @@
 #include "stan/shards/separable.hpp"
 
-#include <functional>
-#include <map>
+#include <cstddef>
 #include <utility>
 
 #include "compiler/lang/editing.hpp"
+#include "compiler/lang/map_program.hpp"
 #include "stan/shards/prover.hpp"
 
 namespace mixwell::shards {
@@ -23,43 +23,18 @@ const Variable* count_of_rows(const Declared& declared) {
 
 // `reduce_sum` skips its function when there are no rows, but a term that the function adds to its
 // first slice must be found then too, as it is in every shard. So this calls the function directly.
-class DirectCalls {
- public:
-  DirectCalls(const Calls& reductions, Editor& editor) : reductions_(reductions), editor_(editor) {}
-
-  ExprPtr operator()(const ExprPtr& value) {
-    const Builder make = editor_.at(value->span);
-    Expr copy = map_operands(*value, std::ref(*this));
-    auto* call = std::get_if<expr::Call>(&copy.node);
-    if (call != nullptr) call->function = copy_of(make, call->function);
-    ExprPtr result = std::make_shared<const Expr>(copy);
-    if (call == nullptr || !reductions_.contains(value.get())) return result;
-    Exprs& x = call->arguments;
-    const ExprPtr grain_size = std::exchange(x[1], make.extent(x[0], 1));
-    x.insert(x.begin() + 1, make.integer(1));
-    call->function = copy_of(make, call->function->passed[0]);
-    for (std::size_t k = 0; k < x.size(); ++k)
-      x[k] = promote(x[k], call->function->parameters[k]->type);
-    // The original is left to reject a bad grain size.
-    return make.conditional(make.call("logical_gt", {grain_size, make.integer(0)}),
-                            std::make_shared<const Expr>(std::move(copy)), result);
-  }
-
- private:
-  const Function* copy_of(const Builder& make, const Function* function) {
-    if (is_library(*function)) return function;
-    const auto [entry, is_new] = copies_.try_emplace(function);
-    if (is_new) {
-      entry->second = &make.functions().storage().functions.emplace_back(*function);
-      map_expressions(*entry->second->body, std::ref(*this));
-    }
-    return entry->second;
-  }
-
-  const Calls& reductions_;
-  Editor& editor_;
-  std::map<const Function*, Function*> copies_;
-};
+ExprPtr called_directly(const Builder& make, const ExprPtr& reduction) {
+  const expr::Call& call = *call_in(*reduction);
+  const Function* function = call.function->passed[0];
+  Exprs x = call.arguments;
+  const ExprPtr grain_size = std::exchange(x[1], make.extent(x[0], 1));
+  x.insert(x.begin() + 1, make.integer(1));
+  for (std::size_t k = 0; k < x.size(); ++k) x[k] = promote(x[k], function->parameters[k]->type);
+  // The original is left to reject a bad grain size.
+  return make.conditional(make.call("logical_gt", {grain_size, make.integer(0)}),
+                          make.expr(reduction->type, expr::Call{function, std::move(x)}),
+                          reduction);
+}
 
 }  // namespace
 
@@ -76,15 +51,9 @@ Program for_shards(Program program, const NameSet& cut, bool omits_row_outputs) 
   const Calls reductions =
       prove_separable(program, cut, row_counts(program, cut), omits_row_outputs);
   if (reductions.empty()) return program;
-  Editor editor;
-  DirectCalls direct(reductions, editor);
-  // `program` keeps its expressions alive meanwhile, so that their addresses stay unique.
-  Program result = program;
-  for (Block* block : {&result.transformed_data.body, &result.transformed_parameters.body,
-                       &result.model, &result.generated_quantities.body}) {
-    map_expressions(*block, std::ref(direct));
-  }
-  return editor.finish(std::move(result));
+  return map_program(program, [&](const Builder& make, const Expr& original, const ExprPtr& copy) {
+    return reductions.contains(&original) ? called_directly(make, copy) : copy;
+  });
 }
 
 }  // namespace mixwell::shards
