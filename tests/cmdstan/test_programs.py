@@ -64,8 +64,12 @@ def test_stanc(stand_in, tmp_path):
 def test_pedantic_mode_and_dropped_constants(stand_in, tmp_path):
     stanc, source = stand_in / "bin/stanc", tmp_path / "m.stan"
     source.write_text("parameters { real s; } model { 1 ~ normal(0, s); }")
-    assert "warning" not in call(stanc, source)
-    assert "m.stan:1:46: warning: the scale" in call(stanc, "--warn-pedantic", source)
+    plain, pedantic = (
+        subprocess.run([stanc, *flags, source], capture_output=True, text=True, check=True).stderr
+        for flags in ([], ["--warn-pedantic"])
+    )
+    assert plain == ""
+    assert "m.stan:1:46: warning: the scale" in pedantic
     source.write_text("parameters { real x; } model {\nif (x > 0) x ~ normal(0, 2); }")
     refusal = call(stanc, source, status=1)
     assert "m.stan:2:12" in refusal
