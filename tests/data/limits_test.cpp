@@ -46,8 +46,9 @@ TEST(Limits, RefusesProgramsThatAreTooLarge) {
   EXPECT_TRUE(
       mentions(refusal_of(chain(40, "f{0}(y)" + repeated(900, " + y"))), "nests too deeply"));
   EXPECT_TRUE(mentions(
-      refusal_of(with_model("for (i in 1:3) {" +
-                            repeated(2000, "if (x > {0}) {{ if (x < 9) continue; }}") + "}")),
+      refusal_of(with_model(
+          "for (i in 1:3) {" +
+          repeated(2000, "real y{0} = x; if (y{0} > {0}) {{ if (x < 9) continue; }}") + "}")),
       "loops and branches"));
   std::string huge;
   huge.resize(10'000'001, ' ');

@@ -3,6 +3,7 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace mixwell::jit {
@@ -14,26 +15,32 @@ Emitter::Emitter(const ir::Function& function, llvm::Module& module, const std::
 
 Emitter::Emitter(std::shared_ptr<Facts> facts, llvm::Module& module, const std::string& name)
     : facts_(std::move(facts)), ir_(module.getContext()), values_(function_.nodes.size()) {
+  llvm::FastMathFlags flags;
+  flags.setAllowContract();
+  ir_.setFastMathFlags(flags);
+  begin_function(module, name);
+  llvm::Type* pointer = ir_.getPtrTy();
+  Value* tape = ir_.CreateLoad(pointer, block_field(MemoryPlan::tape, 0));
+  Value* capacity = ir_.CreateLoad(ir_.getInt64Ty(), block_field(MemoryPlan::tape, 1));
+  ir_.CreateStore(tape, tape_top_ = stack(pointer));
+  ir_.CreateStore(element(tape, capacity), tape_end_ = stack(pointer));
+}
+
+void Emitter::begin_function(llvm::Module& module, const std::string& name) {
   llvm::Type* pointer = ir_.getPtrTy();
   code_ = llvm::Function::Create(
       llvm::FunctionType::get(ir_.getInt8Ty(), {pointer, pointer, pointer}, false),
-      llvm::Function::ExternalLinkage, name, module);
+      name.empty() ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage, name,
+      module);
   code_->setDoesNotThrow();
   code_->addFnAttr("prefer-vector-width", "512");
   code_->addFnAttr("min-legal-vector-width", "512");
   machine_ = code_->getArg(0);
   blocks_ = code_->getArg(1);
   arguments_ = code_->getArg(2);
-  llvm::FastMathFlags flags;
-  flags.setAllowContract();
-  ir_.setFastMathFlags(flags);
   ir_.SetInsertPoint(llvm::BasicBlock::Create(ir_.getContext(), "", code_));
 
   fixed_base_ = ir_.CreateLoad(pointer, block_field(MemoryPlan::fixed, 0));
-  Value* tape = ir_.CreateLoad(pointer, block_field(MemoryPlan::tape, 0));
-  Value* capacity = ir_.CreateLoad(ir_.getInt64Ty(), block_field(MemoryPlan::tape, 1));
-  ir_.CreateStore(tape, tape_top_ = stack(pointer));
-  ir_.CreateStore(element(tape, capacity), tape_end_ = stack(pointer));
 }
 
 MemoryPlan Emitter::emit() {
@@ -61,6 +68,13 @@ llvm::AllocaInst* Emitter::stack(llvm::Type* type, std::int64_t count) {
   llvm::BasicBlock& entry = code_->getEntryBlock();
   return llvm::IRBuilder<>(&entry, entry.begin())
       .CreateAlloca(count == 1 ? type : llvm::ArrayType::get(type, count));
+}
+
+std::span<const Id> Emitter::nodes_from(Id id) const {
+  const std::vector<Id>& nodes = function_.in(function_[id].region);
+  const auto position = [this](Id node) { return usage_.position(node); };
+  return {std::ranges::lower_bound(nodes, position(id), {}, position),
+          std::ranges::upper_bound(nodes, section_end_, {}, position)};
 }
 
 llvm::CallInst* Emitter::call_address(const void* function, llvm::Type* result,
@@ -293,6 +307,7 @@ void Emitter::emit_node(Id id) {
 }
 
 void Emitter::emit_region(ir::RegionId region) {
+  if (is_long(region)) return emit_sections(region);
   for (const Id id : function_.in(region)) emit_node(id);
 }
 

@@ -7,9 +7,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <vector>
 
 #include "compiler/ir/lanes.hpp"
@@ -78,6 +80,7 @@ class Emitter {
 
   // emitter.cpp
   Emitter(std::shared_ptr<Facts> facts, llvm::Module& module, const std::string& name);
+  void begin_function(llvm::Module& module, const std::string& name);
   void emit_region(ir::RegionId region);
   void emit_node(Id id);
   void emit_for(Id id);
@@ -98,6 +101,8 @@ class Emitter {
   Value* lane_numbers();
   Value* constant_address(const void* address);
   llvm::AllocaInst* stack(llvm::Type* type, std::int64_t count = 1);
+  // The nodes of its region from this one on, as far as the section goes.
+  [[nodiscard]] std::span<const Id> nodes_from(Id id) const;
 
   template <class Pointer>
   llvm::CallInst* call(Pointer function, llvm::Type* result, llvm::ArrayRef<Value*> arguments) {
@@ -137,7 +142,7 @@ class Emitter {
   void write_own_lanes(Value* base, Id index, std::int64_t first, Value* value, Value* mask,
                        bool adds);
   Value* own_lane_positions(Id index, std::int64_t first);
-  Value* fixed_storage(llvm::Type* element, std::int64_t count);
+  Value* fixed_storage(Id buffer, llvm::Type* element, std::int64_t count);
   Value* block_storage(int block, Value* words);
   Value* block_field(int block, int field);
   void fill(Value* address, Value* words, const Node& alloc);
@@ -155,7 +160,7 @@ class Emitter {
   // parts.cpp
   void emit_split(Id loop);
   void emit_part(Id loop);
-  [[nodiscard]] std::set<Id> taken_from_outside(Id loop) const;
+  [[nodiscard]] std::set<Id> taken_from_outside(std::span<const Id> nodes) const;
   std::vector<Value*> capture_for(Emitter& part, Id loop);
   [[nodiscard]] bool is_slot_sum(const ir::Partition::Sum& sum) const;
   Value* zeroed_slot();
@@ -167,6 +172,14 @@ class Emitter {
   Value* target_of(Id writer, Id buffer);
   // Whether no other thread touches what an accumulation's index could reach in any iteration.
   [[nodiscard]] bool owns_whole_range(Id writer) const;
+
+  // sections.cpp
+  [[nodiscard]] bool is_long(ir::RegionId region) const;
+  void emit_sections(ir::RegionId region);
+  void emit_section(std::span<const Id> nodes, const std::set<Id>& inputs);
+  // The members that hold these nodes' values and addresses, where those are not constants.
+  std::vector<Value**> handles_of(const std::set<Id>& ids);
+  Value* home_of(Value** handle);
 
   // tape.cpp
   void emit_push(Id id);
@@ -201,6 +214,12 @@ class Emitter {
   // Arguments of one element, which live on the stack until the function returns.
   std::vector<std::pair<Value*, Value*>> cached_arguments_;
   std::map<Value*, llvm::BasicBlock*> exits_;
+
+  // The position of the current section's last node.
+  int section_end_ = std::numeric_limits<int>::max();
+  // What one section takes from another, and the words of fixed memory that carry it.
+  std::set<Id> passed_on_;
+  std::map<Value**, std::int64_t> homes_;
 
   int lanes_ = 1;
   // So short that the latency of one iteration, not its length, sets the pace.

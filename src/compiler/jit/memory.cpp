@@ -55,18 +55,21 @@ llvm::Value* Emitter::address_of(Id buffer) {
   return held.address != nullptr ? held.address : ir_.CreateLoad(ir_.getPtrTy(), held.address_slot);
 }
 
-llvm::Value* Emitter::fixed_storage(llvm::Type* element_type, std::int64_t count) {
+llvm::Value* Emitter::fixed_storage(Id buffer, llvm::Type* element_type, std::int64_t count) {
   const std::int64_t words = count * (element_type->isVectorTy() ? lanes_ : 1);
-  if (count <= 1 || (words <= most_stack_words && frame_words_ + words <= most_frame_words)) {
+  const bool fits =
+      count <= 1 || (words <= most_stack_words && frame_words_ + words <= most_frame_words);
+  if (fits && !passed_on_.contains(buffer)) {
     frame_words_ += count > 1 ? words : 0;
     llvm::AllocaInst* storage = stack(element_type, std::max<std::int64_t>(count, 1));
     if (words >= cache_line_words)
       storage->setAlignment(llvm::Align(cache_line_words * sizeof(Word)));
     return storage;
   }
-  Value* address = element(fixed_base_, integer(plan_.fixed_words));
-  plan_.fixed_words += (words / cache_line_words + 1) * cache_line_words;
-  return address;
+  const std::int64_t first =
+      (plan_.fixed_words + cache_line_words - 1) / cache_line_words * cache_line_words;
+  plan_.fixed_words = first + (words / cache_line_words + 1) * cache_line_words;
+  return element(fixed_base_, integer(first));
 }
 
 llvm::Value* Emitter::block_storage(int block, Value* words) {
@@ -104,7 +107,7 @@ void Emitter::emit_argument(Id id) {
   const Node& node = function_[id];
   Value* address = ir_.CreateLoad(ir_.getPtrTy(), element(arguments_, integer(node.position())));
   if (function_.buffer_size(id) == 1 && !node.is_read_only && usage_.writers(id).size() > 1 &&
-      function_[usage_.writers(id).back()].op == Op::Accumulate) {
+      function_[usage_.writers(id).back()].op == Op::Accumulate && !is_long(ir::root)) {
     Value* cached = stack(ir_.getDoubleTy());
     ir_.CreateStore(ir_.CreateLoad(ir_.getDoubleTy(), address), cached);
     cached_arguments_.emplace_back(cached, address);
@@ -119,15 +122,15 @@ void Emitter::emit_alloc(Id id) {
   Buffer& buffer = buffers_[id] = {.mask = mask_};
   if (usage_.is_reserved(id)) {
     buffer.block = plan_.blocks++;
-    ir_.CreateStore(fixed_base_, buffer.address_slot = stack(ir_.getPtrTy()));
-    ir_.CreateStore(integer(0), buffer.size_slot = stack(ir_.getInt64Ty()));
+    ir_.CreateStore(fixed_base_, buffer.address_slot = fixed_storage(id, ir_.getPtrTy(), 1));
+    ir_.CreateStore(integer(0), buffer.size_slot = fixed_storage(id, ir_.getInt64Ty(), 1));
     return;
   }
   Value* count = values_[node[0]];
   if (function_.buffer_size(id) || shapes_[node[0]] != Shape::Uniform) {
     const auto most = static_cast<std::int64_t>(
         std::clamp<double>(function_[node[0]].range.high, 0, too_many_words));
-    buffer.address = fixed_storage(type_of(node.type, lanes_ > 1), most);
+    buffer.address = fixed_storage(id, type_of(node.type, lanes_ > 1), most);
     count = integer(most * lanes_);
   } else {
     if (lanes_ > 1)

@@ -239,13 +239,12 @@ bool Emitter::emit_side_by_side(Id id) {
   if (lanes_ > 1 || (first.op != Op::Exp && first.op != Op::Log && first.op != Op::Log1p))
     return false;
   constexpr std::ptrdiff_t farthest = 400;
-  const std::vector<Id>& nodes = function_.in(first.region);
-  const auto place = std::find(nodes.begin(), nodes.end(), id);
-  const auto end = place + std::min(farthest, nodes.end() - place);
+  const std::span<const Id> nodes = nodes_from(id);
+  const auto end = nodes.begin() + std::min(farthest, std::ssize(nodes));
   std::vector<Id> members;
   std::set<Id> early;
-  for (auto other = place; other != end && std::ssize(members) < 2 * base::processor().lanes;
-       ++other) {
+  for (auto other = nodes.begin();
+       other != end && std::ssize(members) < 2 * base::processor().lanes; ++other) {
     if (function_[*other].op != first.op || values_[*other] != nullptr) continue;
     std::set<Id> more = early;
     if (!can_emit_early(function_[*other][0], more)) continue;

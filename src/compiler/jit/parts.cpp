@@ -16,14 +16,21 @@ bool is_whole(const ir::Partition::Sum& sum) {
 }  // namespace
 
 // Constants and tables need no passing, but are listed too.
-std::set<Id> Emitter::taken_from_outside(Id loop) const {
-  std::set<Id> taken{function_[loop][0]};
-  function_.walk_inside(loop, [&](Id id) {
-    for (const Id operand : function_[id].operands) {
-      if (operand != ir::none && operand != loop && !usage_.contains(loop, operand))
-        taken.insert(operand);
-    }
-  });
+std::set<Id> Emitter::taken_from_outside(std::span<const Id> nodes) const {
+  std::set<Id> taken;
+  const auto take = [&](Id operand) {
+    if (operand != ir::none && usage_.position(operand) < usage_.position(nodes.front()))
+      taken.insert(operand);
+  };
+  const auto visit = [&](Id id) {
+    const Node& node = function_[id];
+    for (const Id operand : node.operands) take(operand);
+    if (node.op == Op::Size && function_[node[0]].op != Op::Table) take(function_[node[0]][0]);
+  };
+  for (const Id id : nodes) {
+    visit(id);
+    function_.walk_inside(id, visit);
+  }
   return taken;
 }
 
@@ -50,7 +57,7 @@ llvm::Value* Emitter::zeroed_slot() {
 
 // Gives the part what the loop takes from outside, and returns what must be passed for that.
 std::vector<llvm::Value*> Emitter::capture_for(Emitter& part, Id loop) {
-  std::set<Id> taken = taken_from_outside(loop);
+  std::set<Id> taken = taken_from_outside({&loop, 1});
   // A slot whose address is handed over can no longer live in a register.
   for (const ir::Partition::Sum& sum : ir::partition_of(function_[loop])->sums) {
     if (is_slot_sum(sum)) taken.erase(sum.buffer);
@@ -72,7 +79,6 @@ std::vector<llvm::Value*> Emitter::capture_for(Emitter& part, Id loop) {
 void Emitter::emit_split(Id loop) {
   const ir::Partition& partition = *ir::partition_of(function_[loop]);
   Emitter part(facts_, *code_->getParent(), "");
-  part.code_->setLinkage(llvm::Function::InternalLinkage);
   const std::vector<Value*> captures = capture_for(part, loop);
   part.emit_part(loop);
 

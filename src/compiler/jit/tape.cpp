@@ -11,12 +11,13 @@ void Emitter::emit_push(Id id) {
     return shapes_[function_[push][0]] == Shape::Varying ? lanes_ : 1;
   };
   // One test of the tape's capacity serves a whole run of pushes.
-  const std::vector<Id>& nodes = function_.in(function_[id].region);
+  const std::span<const Id> rest = nodes_from(id);
   const auto is_push = [&](Id other) { return function_[other].op == Op::Push; };
-  if (const auto place = std::find(nodes.begin(), nodes.end(), id);
-      place == nodes.begin() || !is_push(place[-1])) {
+  // A section may have ended within the run.
+  if (id == function_.in(function_[id].region).front() || !is_push(rest.data()[-1]) ||
+      is_long(function_[id].region)) {
     std::int64_t words = 0;
-    std::for_each(place, std::find_if_not(place, nodes.end(), is_push),
+    std::for_each(rest.begin(), std::ranges::find_if_not(rest, is_push),
                   [&](Id push) { words += words_of(push); });
     Value* top = ir_.CreateLoad(ir_.getPtrTy(), tape_top_);
     Value* end = ir_.CreateLoad(ir_.getPtrTy(), tape_end_);

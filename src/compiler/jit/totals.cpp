@@ -55,7 +55,7 @@ void Emitter::plan_totals(Id loop) {
       llvm::Type* shared = llvm::FixedVectorType::get(type_of(type), wanted.lanes);
       ir_.CreateStore(llvm::Constant::getNullValue(shared), wanted.address = stack(shared));
     } else {
-      wanted.address = fixed_storage(type_of(type, true), wanted.count);
+      wanted.address = fixed_storage(ir::none, type_of(type, true), wanted.count);
       fill(wanted.address, integer(wanted.count * lanes_), {.type = type, .fill = ir::Fill::Zero});
     }
     totals_.push_back(wanted);

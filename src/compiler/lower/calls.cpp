@@ -65,7 +65,7 @@ Value Lowering::invoke(const lang::Function& function, std::vector<Value> argume
   }
   Activation activation{&function, Merge(out, function.result), {out.current()}, feeds_target};
   activations_.push_back(&activation);
-  run_from(*function.body, 0);
+  run_block(*function.body);
   activations_.pop_back();
   return activation.result ? std::move(*activation.result) : activation.merge.take();
 }

@@ -64,6 +64,8 @@ void Lowering::note_site(const lang::Span& span) {
 Value Lowering::evaluate(const lang::Expr& expression) {
   if (base::stack_at_hand() < spare_stack_bytes)
     refuse("the program nests too deeply once its functions are inlined");
+  if (const auto number = varying_numbers_.find(&expression); number != varying_numbers_.end())
+    return scalar_value(out, number->second);
   const lang::Type& type = expression.type;
   return std::visit(
       [&]<class Node>(const Node& node) -> Value {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "compiler/ir/executable.hpp"
+#include "compiler/lower/repetition.hpp"
 #include "compiler/lower/value.hpp"
 
 namespace mixwell::lower {
@@ -74,7 +76,7 @@ class Lowering {
 
   Value evaluate(const lang::Expr& expression);
   // Its declarations stay visible afterwards.
-  void run(const lang::Block& block) { run_from(block, 0); }
+  void run(const lang::Block& block) { run_block(block); }
   void bind(const lang::Variable* variable, Value value);
   Value look_up(const lang::Variable* variable);
   Value invoke(const lang::Function& function, std::vector<Value> arguments);
@@ -134,9 +136,15 @@ class Lowering {
   };
 
   // statements.cpp
-  Jumps run_from(const lang::Block& block, std::size_t first);
+  using Statements = std::span<const lang::Stmt>;
+  Jumps run_block(const lang::Block& block);
+  Jumps run_all(Statements statements);
   Jumps run_scoped(const lang::Block& block);
-  Jumps run_if(const lang::stmt::If& branch, const lang::Block& block, std::size_t& next);
+  // Each of these takes what it runs from the front of `rest`.
+  Jumps run_next(Statements& rest);
+  Jumps run_if(const lang::stmt::If& branch, Statements& rest);
+  Jumps run_repetition(const Repetition& repetition, Statements& rest);
+  Jumps run_counted(Id count, bool may_leave, const std::function<Jumps(Id, Loop&)>& iterate);
   Jumps execute(const lang::stmt::Declare& declare);
   Jumps execute(const lang::stmt::Assign& assign);
   Jumps execute(const lang::stmt::Increment& increment);
@@ -198,6 +206,9 @@ class Lowering {
   Loop* loop_ = nullptr;
   std::vector<Activation*> activations_;
   std::size_t inlined_calls_ = 0;
+  Repetitions repetitions_;
+  // What the numbers of a repetition's first copy stand for, in the loop that runs every copy.
+  std::unordered_map<const lang::Expr*, Id> varying_numbers_;
   // While explaining, the call whose value goes straight into the target.
   const lang::expr::Call* blamed_call_ = nullptr;
 };

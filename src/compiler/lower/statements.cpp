@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <type_traits>
 
 #include "compiler/lower/lowering.hpp"
@@ -11,6 +12,8 @@ namespace stmt = lang::stmt;
 
 // The passes walk regions by recursion.
 constexpr int deepest_region = 1500;
+// What follows a jump lies in a branch. From this depth on, such branches form a balanced tree.
+constexpr int deepest_chain = 32;
 
 void Lowering::Jumps::include(const Jumps& other) {
   returns = returns || other.returns;
@@ -36,27 +39,19 @@ Id Lowering::is_running(const Jumps& jumps, const Loop* loop) {
   return running;
 }
 
-Lowering::Jumps Lowering::run_from(const lang::Block& block, std::size_t first) {
-  for (std::size_t next = first; next < block.size();) {
-    const lang::Stmt& statement = block[next++];
-    note_site(statement.span);
-    if (out.depth(out.current()) > deepest_region) {
-      refuse("this lies within more than " + std::to_string(deepest_region) +
-             " loops and branches; what follows a break, continue or return is in one more");
-    }
-    Jumps jumps = std::visit(
-        [&](const auto& node) {
-          if constexpr (std::is_same_v<decltype(node), const stmt::If&>) {
-            return run_if(node, block, next);
-          } else {
-            return execute(node);
-          }
-        },
-        statement.node);
-    if (jumps.is_certain || next == block.size()) return jumps;
+Lowering::Jumps Lowering::run_block(const lang::Block& block) {
+  // A message must name the very statement that failed.
+  if (!settings.explains) repetitions_.merge(find_repetitions(block));
+  return run_all(block);
+}
+
+Lowering::Jumps Lowering::run_all(Statements statements) {
+  while (!statements.empty()) {
+    Jumps jumps = run_next(statements);
+    if (jumps.is_certain || statements.empty()) return jumps;
     if (jumps.returns || jumps.breaks || jumps.continues) {
       out.when(is_running(jumps, loop_), [&] {
-        const Jumps rest = run_from(block, next);
+        const Jumps rest = run_all(statements);
         jumps.include(rest);
         jumps.is_certain = rest.is_certain;
       });
@@ -66,16 +61,46 @@ Lowering::Jumps Lowering::run_from(const lang::Block& block, std::size_t first) 
   return {};
 }
 
+Lowering::Jumps Lowering::run_next(Statements& rest) {
+  const lang::Stmt& statement = rest.front();
+  note_site(statement.span);
+  if (out.depth(out.current()) > deepest_region) {
+    refuse("this lies within more than " + std::to_string(deepest_region) +
+           " loops and branches; a declaration after a break, continue or return is in one more");
+  }
+  if (const auto found = repetitions_.extract(&statement))
+    return run_repetition(found.mapped(), rest);
+  const auto take = [&](std::size_t count) {
+    return std::exchange(rest, rest.subspan(count)).first(count);
+  };
+  if (out.depth(out.current()) >= deepest_chain) {
+    // A declaration must stay in scope for all that follows it.
+    const auto stays = std::ranges::find_if(rest, [&](const lang::Stmt& next) {
+      return std::holds_alternative<stmt::Declare>(next.node) || repetitions_.contains(&next);
+    });
+    if (stays - rest.begin() > deepest_chain) return run_all(take((stays - rest.begin()) / 2));
+  }
+  take(1);
+  return std::visit(
+      [&](const auto& node) {
+        if constexpr (std::is_same_v<decltype(node), const stmt::If&>) {
+          return run_if(node, rest);
+        } else {
+          return execute(node);
+        }
+      },
+      statement.node);
+}
+
 Lowering::Jumps Lowering::run_scoped(const lang::Block& block) {
   const std::size_t outer = frame_->variables.size();
-  const Jumps jumps = run_from(block, 0);
+  const Jumps jumps = run_block(block);
   frame_->variables.resize(outer);
   return jumps;
 }
 
 // After `if (c) return x;` the rest of the block is the other branch, and needs no flag.
-Lowering::Jumps Lowering::run_if(const stmt::If& branch, const lang::Block& block,
-                                 std::size_t& next) {
+Lowering::Jumps Lowering::run_if(const stmt::If& branch, Statements& rest) {
   const Id condition = condition_of(*branch.condition);
   if (const auto known = out.function().integer(condition)) {
     return run_scoped(*known != 0 ? branch.if_true : branch.if_false);
@@ -84,7 +109,7 @@ Lowering::Jumps Lowering::run_if(const stmt::If& branch, const lang::Block& bloc
   Jumps jumps = run_scoped(branch.if_true);
   out.open_otherwise();
   const Jumps otherwise = jumps.is_certain && branch.if_false.empty()
-                              ? run_from(block, std::exchange(next, block.size()))
+                              ? run_all(std::exchange(rest, {}))
                               : run_scoped(branch.if_false);
   out.close();
   jumps.include(otherwise);
@@ -102,7 +127,7 @@ Lowering::Jumps Lowering::run_iteration(const lang::Block& body, Loop& loop) {
 namespace {
 
 // Whether a `break` or a `return` in the block could end the loop around it.
-bool may_leave(const lang::Block& block, bool break_counts) {
+bool may_leave(std::span<const lang::Stmt> block, bool break_counts) {
   for (const lang::Stmt& statement : block) {
     const bool leaves = std::visit(
         [&]<class Node>(const Node& node) {
@@ -126,15 +151,41 @@ bool may_leave(const lang::Block& block, bool break_counts) {
 Lowering::Jumps Lowering::execute(const stmt::For& loop) {
   const Id first = evaluate(*loop.first).scalar();
   const Id count = out.add(out.sub(evaluate(*loop.last).scalar(), first), out.integer(1));
-  Loop flags{.broke = {out.current()}};
-  Jumps jumps;
-  const auto iterate = [&](Id step) {
+  return run_counted(count, may_leave(loop.body, true), [&](Id step, Loop& flags) {
     bind(loop.index, scalar_value(out, out.add(first, step)));
-    jumps = run_iteration(loop.body, flags);
+    const Jumps jumps = run_iteration(loop.body, flags);
     frame_->variables.pop_back();
-  };
-  if (!may_leave(loop.body, true)) {
-    out.loop(count, iterate);
+    return jumps;
+  });
+}
+
+Lowering::Jumps Lowering::run_repetition(const Repetition& repetition, Statements& rest) {
+  const Statements body = rest.first(repetition.period);
+  rest = rest.subspan(repetition.period);
+  if (repetition.count == 0) return {};
+  Ids tables;
+  for (const std::vector<const lang::Expr*>& column : repetition.numbers) {
+    ir::Words values;
+    for (const lang::Expr* number : column)
+      values.push_back(out[evaluate(*number).scalar()].value());
+    const bool is_int = column[0]->type.scalar == lang::Scalar::Int;
+    tables.push_back(out.table(is_int ? ir::Type::Int : ir::Type::Real, std::move(values)));
+  }
+  const Id count = out.integer(static_cast<std::int64_t>(repetition.count));
+  const Jumps jumps = run_counted(count, may_leave(body, false), [&](Id step, Loop& /*flags*/) {
+    for (std::size_t k = 0; k < tables.size(); ++k)
+      varying_numbers_[repetition.numbers[k][0]] = out.load(tables[k], step);
+    return run_all(body);
+  });
+  for (const auto& column : repetition.numbers) varying_numbers_.erase(column[0]);
+  return jumps;
+}
+
+Lowering::Jumps Lowering::run_counted(Id count, bool may_leave,
+                                      const std::function<Jumps(Id, Loop&)>& iterate) {
+  Loop flags{.broke = {out.current()}};
+  if (!may_leave) {
+    out.loop(count, [&](Id step) { iterate(step, flags); });
     return {};
   }
   const Id steps = out.slot(ir::Type::Int);
@@ -142,7 +193,7 @@ Lowering::Jumps Lowering::execute(const stmt::For& loop) {
   out.store(goes_on, out.as_int(out.less(out.integer(0), count)));
   out.open(Op::While, goes_on);
   const Id step = out.load(steps);
-  iterate(step);
+  const Jumps jumps = iterate(step, flags);
   const Id done = out.add(step, out.integer(1));
   out.store(steps, done);
   const Id running = is_running(jumps, &flags);

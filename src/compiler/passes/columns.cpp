@@ -22,7 +22,7 @@ Column make_column(Type type, Words values) {
 }
 
 double most_rows_for(const Function& function) {
-  std::int64_t most = 1 << 22;
+  std::int64_t most = affordable_rows;
   for (const Id id : function.in(root)) {
     if (function[id].op == Op::Table) most = std::max(most, *function.buffer_size(id));
   }

@@ -19,6 +19,8 @@ inline ColumnView view_of(const Column& column) { return {column->type, column->
 
 Column make_column(ir::Type type, ir::Words values);
 
+// This many rows can always be listed.
+constexpr std::int64_t affordable_rows = 1 << 22;
 // The longest column that a pass may make. A loop over all pairs of rows must not fill the memory.
 double most_rows_for(const ir::Function& function);
 

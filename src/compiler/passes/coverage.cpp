@@ -26,10 +26,18 @@ class WriteTracker {
 
   // False at a read of an element that may not have been written.
   bool follow(RegionId region, Written& written) const {
+    const std::vector<Id>& nodes = function_.in(region);
+    if (nodes.empty()) return true;
+    const Ids& users = usage_.users(buffer_);
+    const auto first_after = [&](int place) {
+      return std::partition_point(users.begin(), users.end(),
+                                  [&](Id user) { return usage_.position(user) <= place; });
+    };
     std::vector<Id> steps;
-    for (const Id user : usage_.users(buffer_)) {
-      const Id step = function_.ancestor_in(region, user);
-      if (step != none && (steps.empty() || steps.back() != step)) steps.push_back(step);
+    for (auto user = first_after(usage_.position(nodes.front()) - 1),
+              end = first_after(usage_.end(nodes.back()));
+         user != end; user = first_after(usage_.end(steps.back()))) {
+      steps.push_back(function_.ancestor_in(region, *user));
     }
     return std::all_of(steps.begin(), steps.end(),
                        [&](Id step) { return written.is_whole || follow_node(step, written); });
@@ -42,6 +50,7 @@ class WriteTracker {
       written.indices.insert(node[1]);
       const auto is_constant = [&](Id index) { return function_.integer(index).has_value(); };
       written.is_whole =
+          std::ssize(written.indices) >= size_ &&
           std::count_if(written.indices.begin(), written.indices.end(), is_constant) == size_;
       return true;
     }

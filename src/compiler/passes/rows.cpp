@@ -63,7 +63,7 @@ std::optional<Rows> Rows::inside(Id control, RegionId region) {
   };
   double total = 0;
   for (std::size_t row = 0; row < size_; ++row) total += static_cast<double>(runs(row));
-  if (total > most_rows_for(*function_)) return std::nullopt;
+  if (total > affordable_rows && total > most_rows_for(*function_)) return std::nullopt;
 
   std::vector<std::size_t> origins;
   Words indices;
