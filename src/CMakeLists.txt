@@ -15,6 +15,19 @@ mixwell_folder(inference/run IN mixwell_core
 mixwell_folder(inference/report IN mixwell_core
                INCLUDES base numerics io diagnostics samplers exact run)
 
+# Any of the libraries' sources may change what a checkpoint means, so each build has a hash of them all.
+file(GLOB_RECURSE library_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
+     *.cpp *.hpp *.stan ../include/*.hpp)
+list(FILTER library_sources EXCLUDE REGEX "^apps/")
+add_custom_command(
+  OUTPUT this_build.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${library_sources}"
+          -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/this_build.cpp -P ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+  DEPENDS ${library_sources} ${PROJECT_SOURCE_DIR}/cmake/fingerprint.cmake
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  VERBATIM)
+target_sources(mixwell_run PRIVATE this_build.cpp)
+
 mixwell_embed(mixwell_report base/embedded_files.hpp base::report_files inference/report/page/*)
 set_source_files_properties(io/file.cpp PROPERTIES COMPILE_OPTIONS "-idirafter${xxhash_headers}")
 set_source_files_properties(inference/run/record.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -3,7 +3,6 @@
 // Storing draws that `sample` does not stream, and the adaptation that goes with them.
 
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,33 +12,25 @@
 
 namespace mixwell {
 
-namespace io {
-class CsvText;
-}
-
 // A Stan CSV file, written as its rows come. It may be a pipe or a device. An earlier file is left
 // alone until there is something to replace it with. Each method throws RunError if writing fails.
 class StanCsvWriter {
  public:
   // Without `digits`, numbers read back to the same bits.
   explicit StanCsvWriter(std::filesystem::path path, std::optional<int> digits = {});
+  StanCsvWriter(StanCsvWriter&&) noexcept;
+  ~StanCsvWriter();
 
   // Lines, without their leading "# ". None can escape from its comment.
   void add_comments(const std::vector<std::string>& lines);
   void add_names(const std::vector<std::string>& names);
   void add_row(Values values);
-  // The file is whole only once this has returned.
+  // Once this has returned, the file is whole and on the disk.
   void close();
 
  private:
-  void flush();
-  void require_sound() const;
-
-  std::filesystem::path path_;
-  std::optional<int> digits_;
-  std::ofstream file_;
-  std::shared_ptr<io::CsvText> pending_;
-  bool has_written_ = false;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 // The comments that end a chain's file.
@@ -68,7 +59,7 @@ class OutputFolder {
  private:
   std::filesystem::path path_;
   bool is_new_ = false;
-  int lock_ = -1;
+  std::shared_ptr<void> lock_;
 };
 
 // Creates the first of STEM-1, STEM-2 and so on that does not exist.

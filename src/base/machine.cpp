@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <gnu/libc-version.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -123,6 +124,12 @@ const void* vector_function(std::string_view name, std::size_t arguments, int la
   const std::string symbol =
       fmt::format("{}{}_{}", lanes == 8 ? "_ZGVeN8" : "_ZGVdN4", std::string(arguments, 'v'), name);
   return dlsym(library, symbol.c_str());
+}
+
+std::string arithmetic() {
+  const bool has_vectors = vector_function("sin", 1, processor().lanes) != nullptr;
+  return fmt::format("{} (glibc {}, {} vector maths)", processor().name, gnu_get_libc_version(),
+                     has_vectors ? "with" : "without");
 }
 
 }  // namespace mixwell::base

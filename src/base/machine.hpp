@@ -11,7 +11,7 @@
 namespace mixwell::base {
 
 struct Processor {
-  // Processors of one name give the same draws. Checkpoints hold it.
+  // Processors of one name give the same draws.
   std::string_view name;
   // How many doubles fill its widest useful vector.
   int lanes = 2;
@@ -20,6 +20,9 @@ struct Processor {
 };
 
 const Processor& processor();
+
+// The processor and the maths library, which together decide how numbers round.
+std::string arithmetic();
 
 // Those that this process may keep busy.
 std::size_t available_cores();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -29,6 +30,9 @@ class RowOrder {
     if (index_ >= grouped_rows_) index_ = ++walker_;
     return std::exchange(index_, index_ + walkers_);
   }
+
+  // For a file that has no more rows than these, since writing it was cut short.
+  void end_by(std::size_t rows) { grouped_rows_ = std::min(grouped_rows_, rows); }
 
   [[nodiscard]] std::size_t walkers() const { return walkers_; }
   [[nodiscard]] std::size_t grouped_rows() const { return grouped_rows_; }
@@ -91,7 +95,8 @@ class DrawFiles {
   // Follows a flush of every chain. Returns the files that were written since the call before.
   virtual std::vector<std::filesystem::path> publish() = 0;
 
-  // Shows up to so many stored rows, warm-up included. Later ones will be written over.
+  // Shows up to so many stored rows, warm-up included. Later ones will be written over. Throws
+  // InputError, or MissingError for a file that is gone.
   virtual void reopen(std::size_t chain, std::size_t rows, const Visitor& visit) = 0;
 };
 

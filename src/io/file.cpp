@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -17,6 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
+
+int flags_for(File::Use use) {
+  if (use == File::Use::read) return O_CLOEXEC | O_RDONLY;
+  return O_CLOEXEC | O_CREAT | (use == File::Use::write ? O_RDWR : O_WRONLY | O_APPEND);
+}
 
 template <class Call>
 ssize_t uninterrupted(Call call) {
@@ -31,10 +37,7 @@ void fail_to_write(const fs::path& path, std::error_code error) {
   throw WriteError(fmt::format("{}: cannot be written: {}", path.string(), error.message()));
 }
 
-File::File(fs::path path, Use use)
-    : File(path,
-           open(path.c_str(), O_CLOEXEC | (use == Use::read ? O_RDONLY : O_RDWR | O_CREAT), 0666),
-           use) {}
+File::File(fs::path path, Use use) : File(path, open(path.c_str(), flags_for(use), 0666), use) {}
 
 File::File(fs::path path, int descriptor, Use use)
     : path_(std::move(path)), descriptor_(descriptor) {
@@ -49,7 +52,13 @@ std::shared_ptr<File> File::temporary(const fs::path& folder) {
   return std::shared_ptr<File>(new File(name, descriptor, Use::write));
 }
 
-File::~File() { close(descriptor_); }
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) fail(Use::write);
+}
 
 std::size_t File::read_some(std::span<char> bytes) {
   const ssize_t count =
@@ -63,7 +72,7 @@ void File::read_at(std::size_t offset, std::span<char> bytes) const {
     const ssize_t count = uninterrupted(
         [&] { return pread(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
     if (count < 0) fail(Use::read);
-    if (count == 0) throw InputError(fmt::format("{}: this file is cut short", path_.string()));
+    if (count == 0) throw MissingError(fmt::format("{}: this file is cut short", path_.string()));
     bytes = bytes.subspan(count);
     offset += count;
   }
@@ -80,6 +89,15 @@ void File::write_at(std::size_t offset, std::string_view bytes) const {
   }
 }
 
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
+    if (count < 0) fail(Use::write);
+    bytes.remove_prefix(count);
+  }
+}
+
 std::size_t File::size() const { return lseek(descriptor_, 0, SEEK_END); }
 
 void File::resize(std::size_t size) const {
@@ -93,16 +111,21 @@ std::size_t File::append(std::string_view bytes) {
 }
 
 void File::fail(Use use) const {
-  if (use == Use::write) fail_to_write(path_);
-  throw InputError(fmt::format("{}: cannot be read: {}", path_.string(), last_error().message()));
+  if (use != Use::read) fail_to_write(path_);
+  const std::error_code error = last_error();
+  const std::string message =
+      fmt::format("{}: cannot be read: {}", path_.string(), error.message());
+  if (error == std::errc::no_such_file_or_directory) throw MissingError(message);
+  throw InputError(message);
 }
 
 void replace_file(const fs::path& path, std::string_view bytes, bool is_durable) {
   const fs::path draft = fs::path(path) += ".new";
   try {
-    const File file(draft, File::Use::write);
+    File file(draft, File::Use::write);
     file.write_at(0, bytes);
     if (file.size() > bytes.size()) file.resize(bytes.size());
+    file.close();
     if (is_durable) sync(draft);
     move_entry(draft, path);
   } catch (const WriteError&) {
@@ -114,7 +137,9 @@ void replace_file(const fs::path& path, std::string_view bytes, bool is_durable)
 
 void sync(const fs::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
+  // The folder that holds a run's own may be one that cannot be read.
+  if (descriptor < 0 && (errno == ENOENT || errno == EACCES)) return;
+  if (descriptor < 0) fail_to_write(path);
   // Some file systems report a full disk only now, and some cannot sync at all.
   const bool has_failed = fsync(descriptor) != 0 && errno != EINVAL;
   const std::error_code error = last_error();

@@ -20,6 +20,12 @@ class WriteError : public RunError {
   using RunError::RunError;
 };
 
+// A file that is not there, or that ends too soon.
+class MissingError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // With the reason, which by default is that of the last system call.
 [[noreturn]] void fail_to_write(const std::filesystem::path& path,
                                 std::error_code error = {errno, std::generic_category()});
@@ -27,8 +33,8 @@ class WriteError : public RunError {
 // An open file. Reading throws InputError, and writing WriteError. Threads may share it.
 class File {
  public:
-  // Writing creates the file, and keeps what it holds.
-  enum class Use : std::uint8_t { read, write };
+  // Writing creates the file, and keeps what it holds. A stream takes only `write`, at its end.
+  enum class Use : std::uint8_t { read, write, stream };
 
   File(std::filesystem::path path, Use use);
   // One with no name, which goes when it is closed.
@@ -45,6 +51,9 @@ class File {
   void resize(std::size_t size) const;
   // Returns where they went.
   std::size_t append(std::string_view bytes);
+  void write(std::string_view bytes) const;
+  // Ends all writing that matters: a network file system may report a full quota only now.
+  void close();
 
  private:
   File(std::filesystem::path path, int descriptor, Use use);
@@ -70,7 +79,7 @@ std::span<char> room_of(std::span<T> values) {
 void replace_file(const std::filesystem::path& path, std::string_view bytes,
                   bool is_durable = false);
 
-// Waits until the file or folder is on the disk.
+// Waits until the file or folder, if there is one, is on the disk. Throws WriteError.
 void sync(const std::filesystem::path& path);
 
 // These throw WriteError.

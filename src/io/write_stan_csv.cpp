@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "io/csv_numbers.hpp"
 #include "io/file.hpp"
@@ -76,14 +77,18 @@ class CsvFiles final : public DrawFiles {
   void reopen(std::size_t index, std::size_t rows, const Visitor& visit) override {
     Chain& chain = chains_[index];
     if (rows == 0) return;
-    CsvReader reader(chain_file(plan_.folder, index));
-    if (reader.names != plan_.names || !reader.is_plain()) return;
+    const fs::path path = chain_file(plan_.folder, index);
+    CsvReader reader(path);
+    if (reader.names.empty()) return;
+    if (reader.names != plan_.names || !reader.is_plain())
+      throw InputError(path.string() + ": this file is no longer as the run wrote it");
+    reader.order.end_by(rows);
     for (; rows > 0 && reader.next(); --rows) {
       (reader.is_warmup ? chain.has_warmup : chain.has_draws) = true;
+      chain.size = reader.position();
       visit(reader);
     }
     chain.head_size = reader.head_size();
-    chain.size = reader.position();
     plan_.grouped_rows[index] = reader.order.grouped_rows();
   }
 
@@ -99,7 +104,8 @@ class CsvFiles final : public DrawFiles {
   // The file is opened each time, since there may be more chains than descriptors.
   void write(std::size_t index, bool renews_head) {
     Chain& chain = chains_[index];
-    const File file(chain_file(plan_.folder, index), File::Use::write);
+    if (renews_head && chain.size > 0 && head(index).size() > chain.head_size) widen_head(index);
+    File file(chain_file(plan_.folder, index), File::Use::write);
     if (!chain.is_written && file.size() > chain.size) file.resize(chain.size);
     chain.is_written = true;
     if (chain.size == 0) {
@@ -107,8 +113,7 @@ class CsvFiles final : public DrawFiles {
       file.write_at(0, start);
       chain.size = start.size();
     } else if (renews_head) {
-      if (const std::string text = head(index); text.size() == chain.head_size)
-        file.write_at(0, text);
+      file.write_at(0, head(index));
     }
     try {
       file.write_at(chain.size, chain.text.view());
@@ -116,8 +121,31 @@ class CsvFiles final : public DrawFiles {
       file.resize(chain.size);  // so that other programs find whole rows
       throw;
     }
+    file.close();
     chain.size += chain.text.view().size();
     chain.text.clear();
+  }
+
+  // A later release may have more to say than the one that began the file left room for.
+  void widen_head(std::size_t index) {
+    Chain& chain = chains_[index];
+    const fs::path path = chain_file(plan_.folder, index);
+    const fs::path draft_path = fs::path(path) += ".new";
+    const File old(path, File::Use::read);
+    File draft(draft_path, File::Use::stream);
+    draft.resize(0);
+    const std::size_t old_head = std::exchange(chain.head_size, 0);
+    draft.write(head(index));
+    std::string block;
+    for (std::size_t done = old_head; done < chain.size; done += block.size()) {
+      block.resize(std::min(block_size, chain.size - done));
+      old.read_at(done, block);
+      draft.write(block);
+    }
+    draft.close();
+    sync(draft_path);
+    move_entry(draft_path, path);
+    chain.size += chain.head_size - old_head;
   }
 
   // Always of the size that it first had, if it fits.
@@ -152,46 +180,49 @@ std::vector<std::string> timing_lines(const ChainReport& report) {
           fmt::format("               {:.6f} seconds (Total)", total), ""};
 }
 
+struct StanCsvWriter::Parts {
+  Parts(std::filesystem::path where, std::optional<int> digits)
+      : path(std::move(where)), digits(digits), file(path, io::File::Use::stream) {}
+
+  void flush() {
+    if (!std::exchange(has_written, true) && is_regular_file(path)) file.resize(0);
+    file.write(pending.view());
+    pending.clear();
+  }
+
+  std::filesystem::path path;
+  std::optional<int> digits;
+  io::File file;
+  io::CsvText pending;
+  bool has_written = false;
+};
+
 StanCsvWriter::StanCsvWriter(std::filesystem::path path, std::optional<int> digits)
-    : path_(std::move(path)),
-      digits_(digits),
-      file_(path_, std::ios::binary | std::ios::app),
-      pending_(std::make_shared<io::CsvText>()) {
-  require_sound();
-}
+    : parts_(std::make_unique<Parts>(std::move(path), digits)) {}
+StanCsvWriter::StanCsvWriter(StanCsvWriter&&) noexcept = default;
+StanCsvWriter::~StanCsvWriter() = default;
 
 void StanCsvWriter::add_comments(const std::vector<std::string>& lines) {
-  pending_->add(io::as_comments(lines));
+  parts_->pending.add(io::as_comments(lines));
 }
 
 void StanCsvWriter::add_names(const std::vector<std::string>& names) {
-  pending_->add(io::names_line(names));
+  parts_->pending.add(io::names_line(names));
 }
 
 void StanCsvWriter::add_row(Values values) {
-  if (digits_) {
-    pending_->add(fmt::format("{:.{}g}\n", fmt::join(values, ","), *digits_));
+  if (const std::optional<int> digits = parts_->digits) {
+    parts_->pending.add(fmt::format("{:.{}g}\n", fmt::join(values, ","), *digits));
   } else {
-    pending_->add_row(values);
+    parts_->pending.add_row(values);
   }
-  if (pending_->view().size() >= io::block_size) flush();
-}
-
-void StanCsvWriter::flush() {
-  if (!std::exchange(has_written_, true) && is_regular_file(path_)) resize_file(path_, 0);
-  if (file_) file_ << pending_->view() << std::flush;
-  pending_->clear();
-  require_sound();
+  if (parts_->pending.view().size() >= io::block_size) parts_->flush();
 }
 
 void StanCsvWriter::close() {
-  flush();
-  file_.close();
-  require_sound();
-}
-
-void StanCsvWriter::require_sound() const {
-  if (!file_) io::fail_to_write(path_);
+  parts_->flush();
+  parts_->file.close();
+  if (is_regular_file(parts_->path)) io::sync(parts_->path);
 }
 
 }  // namespace mixwell

@@ -109,9 +109,10 @@ class ZarrFiles final : public DrawFiles {
         stored_->rows.size() != chains_.size()) {
       return;
     }
-    index_.grouped_rows[index] = stored_->grouped_rows[index];
-    for (const auto reader = read_zarr_chain(store_, *stored_, index); rows > 0 && reader->next();
-         --rows) {
+    const std::unique_ptr<ChainReader> reader = read_zarr_chain(store_, *stored_, index);
+    reader->order.end_by(rows);
+    index_.grouped_rows[index] = reader->order.grouped_rows();
+    for (; rows > 0 && reader->next(); --rows) {
       ++(reader->is_warmup ? index_.warmup_rows : index_.rows)[index];
       visit(*reader);
     }
@@ -138,11 +139,12 @@ class ZarrFiles final : public DrawFiles {
       for (std::size_t i = 0; i < count; ++i, ++done) {
         array.pack(&chain.block[done * width], &chain.bytes[i * array.row_bytes()]);
       }
-      const File file(path, File::Use::write);
+      File file(path, File::Use::write);
       // A chunk has its full size from the start. The unwritten part takes no room on most disks.
-      if (within == 0 && count < array.chunk_rows)
-        file.resize(array.chunk_rows * array.row_bytes());
+      const std::size_t size = array.chunk_rows * array.row_bytes();
+      if (count < array.chunk_rows && file.size() < size) file.resize(size);
       file.write_at(within * array.row_bytes(), chain.bytes);
+      file.close();
       chain.written.insert(path);
     }
   }

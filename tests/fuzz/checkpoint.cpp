@@ -28,8 +28,9 @@ struct State {
 
 bool parses(const std::string& bytes) {
   try {
-    const run::Checkpoint checkpoint = run::parse_checkpoint(bytes, "checkpoint");
-    if (run::parse_checkpoint(run::encode(checkpoint), "copy").chains != checkpoint.chains)
+    const auto checkpoint = run::parse_checkpoint(bytes, "checkpoint");
+    if (checkpoint && run::parse_checkpoint(run::encode(*checkpoint), "copy").value().chains !=
+                          checkpoint->chains)
       std::abort();
     return true;
   } catch (const InputError&) {
@@ -43,7 +44,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   const std::string body(reinterpret_cast<const char*>(bytes), size);
   parses(body);
   // With a true checksum, damage reaches the reader behind it.
-  parses(fmt::format("mixwell checkpoint 1\n{:016x}\n{}", io::checksum(body), body));
+  const std::string own = base::pack(std::string(run::this_build())) + body;
+  parses(fmt::format("mixwell checkpoint 1\n{:016x}\n{}", io::checksum(own), own));
   try {
     State state;
     base::Archive archive(body);

@@ -265,22 +265,27 @@ TEST_F(Failure, AChangedProgramOrDataIsRefused) {
   EXPECT_EQ(fit("moved/fit").draws.total_rows(), 160);
 }
 
-// Only the version that wrote a checkpoint goes on from it. Any version makes the run again.
-TEST_F(Failure, AStoredRunOfFormatOneIsResumed) {
+TEST_F(Failure, AStoredRunOfFormatOneGoesOnWithAllItsDraws) {
   fs::copy(MIXWELL_SOURCE_DIR "/tests/runs/format-1", scratch.path / "old",
            fs::copy_options::recursive);
-  for (const std::string folder : {"old/csv", "old/zarr"}) {
+  for (const std::string folder : {"old/csv", "old/zarr", "old/killed-csv", "old/killed-zarr"}) {
+    SCOPED_TRACE(folder);
     const Fit before = fit(folder);
+    const auto expect_kept = [&] {
+      const Fit now = fit(folder);
+      EXPECT_NE(now.ending, Ending::interrupted);
+      EXPECT_TRUE(now.warmup.chains == before.warmup.chains);
+      for (std::size_t chain = 0; chain < before.draws.chains.size(); ++chain) {
+        const std::vector<double>& old = before.draws.chains[chain];
+        EXPECT_TRUE(std::ranges::mismatch(old, now.draws.chains[chain]).in1 == old.end());
+      }
+    };
     ASSERT_EQ(mixwell({"resume", folder}), 0) << said;
-    if (mixwell({"resume", folder, "--draws", "8"}) == 0) {
-      EXPECT_TRUE(std::ranges::equal(fit(folder).draws.row(1, 5), before.draws.row(1, 5)));
-    } else {
-      EXPECT_TRUE(mentions(said, "The draws are untouched"));
-      expect_same(folder, before);
-    }
-    remove(scratch.path / folder / "mixwell-checkpoint");
-    ASSERT_EQ(mixwell({"resume", folder, "--draws", "9"}), 0) << said;
-    EXPECT_EQ(fit(folder).draws.total_rows(), 18);
+    expect_kept();
+    ASSERT_EQ(mixwell({"resume", folder, "--draws", "50"}), 0) << said;
+    EXPECT_TRUE(mentions(said, "warmed up again"));
+    EXPECT_EQ(fit(folder).draws.total_rows(), 100);
+    expect_kept();
   }
 }
 

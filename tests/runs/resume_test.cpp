@@ -1,5 +1,6 @@
 #include <atomic>
 #include <mixwell/runs.hpp>
+#include <set>
 
 #include "core/support.hpp"
 #include "inference/run/checkpoint.hpp"
@@ -103,6 +104,123 @@ TEST(Resume, ExtendsARunWithoutMakingItAgain) {
   }
 }
 
+// Makes a folder look as it will to any later build.
+void disown(const ScratchFolder& scratch) {
+  std::string record = scratch.read("mixwell-run.json");
+  scratch.write("mixwell-run.json", record.replace(record.find(run::this_build()), 1, "?"));
+  scratch.write("mixwell-checkpoint", run::encode({.build = "another"}));
+}
+
+using Rows = std::multiset<std::vector<double>>;
+
+// An ensemble's rows change places as it grows.
+Rows rows_of(const Draws& draws, std::size_t chain) {
+  Rows rows;
+  for (std::size_t i = 0; i < draws.rows(chain); ++i)
+    rows.emplace(draws.row(chain, i).begin(), draws.row(chain, i).end());
+  return rows;
+}
+
+TEST(Resume, AddsToTheDrawsOfAnotherBuild) {
+  for (SampleOptions options : every_kind_of_run()) {
+    SCOPED_TRACE(name_of(options.method));
+    const ScratchFolder scratch;
+    options.chains = 2;
+    options.seed = 7;
+    options.output = scratch.path;
+    const Fit before = sample(gamma_normal(), options);
+    disown(scratch);
+    options.max_mcse.clear();
+    options.draws = before.draws.rows(0) * 3 / 2;
+    if (options.save.empty()) {
+      EXPECT_TRUE(
+          mentions(message_of([&] { resume(gamma_normal(3), options); }), "another density"));
+    }
+    const Fit after = resume(gamma_normal(), options);
+    EXPECT_TRUE(
+        mentions(after.report(), "kept their " + std::to_string(before.draws.total_rows())));
+    EXPECT_TRUE(has_moments(after.draws, "a", 1.5, std::sqrt(0.75)));
+    EXPECT_TRUE(after.warmup.chains == before.warmup.chains);
+    EXPECT_TRUE(read_draws({scratch.path}).chains == after.draws.chains);
+    const Rows old_rows = rows_of(before.draws, 1), all_rows = rows_of(after.draws, 1);
+    EXPECT_TRUE(std::ranges::includes(all_rows, old_rows));
+    // The old streams of random numbers would repeat them.
+    const auto is_old = [&](const auto& row) { return old_rows.contains(row); };
+    EXPECT_LT(std::ranges::count_if(all_rows, is_old), old_rows.size() + 20);
+    // From here on it has checkpoints again.
+    *options.draws += 50;
+    EXPECT_EQ(resume(gamma_normal(), options).notes.front(), after.notes.front());
+  }
+}
+
+TEST(Resume, FollowsTheLayoutThatAnotherBuildChose) {
+  const ScratchFolder scratch;
+  const Fit before = sample(gamma_normal(), {.method = metropolis,
+                                             .chains = 1,
+                                             .seed = 8,
+                                             .draws = 20,
+                                             .thin = 3,
+                                             .output = scratch.path});
+  disown(scratch);
+  const auto edit = [&](const char* file, const std::string& old_text, const char* new_text) {
+    std::string text = scratch.read(file);
+    scratch.write(file, text.replace(text.find(old_text), old_text.size(), new_text));
+  };
+  // That build chose the method and the thinning itself, had another statistic and a shorter head.
+  edit("mixwell-run.json", "metropolis", "automatic");
+  edit("mixwell-run.json", "\"thin\": 3", "\"thin\": null");
+  edit("chain-1.csv", "accept_stat__", "retired__");
+  edit("chain-1.csv",
+       "# stan_version_major = 2\n# stan_version_minor = 39\n# stan_version_patch = 0\n", "");
+  SampleOptions options = recorded_options(scratch.path);
+  for (const std::size_t draws : {30, 40}) {
+    options.draws = draws;
+    resume(gamma_normal(), options);
+    const Fit after = read_fit({scratch.path});
+    EXPECT_TRUE(mentions(after.report(),
+                         "metropolis: 1 chain of " + std::to_string(draws) + " draws of 3 steps"));
+    EXPECT_TRUE(std::ranges::equal(after.draws.row(0, 19), before.draws.row(0, 19)));
+    EXPECT_TRUE(std::isnan(after.draws["retired__"].back()));
+    EXPECT_EQ(after.draws.settings.at("num_samples"), std::to_string(3 * draws));
+  }
+}
+
+TEST(Resume, MakesGoodTheDrawsThatAreMissing) {
+  for (const Format format : {Format::csv, Format::zarr}) {
+    for (const bool is_own : {true, false}) {
+      const ScratchFolder scratch;
+      const SampleOptions options{
+          .seed = 9, .draws = 300, .output = scratch.path, .format = format};
+      const Fit whole = sample(gamma_normal(), options);
+      const bool is_csv = format == Format::csv;
+      resize_file(scratch.path / (is_csv ? "chain-2.csv" : "draws.zarr/posterior/b/c.1.0"), 2000);
+      remove(scratch.path / (is_csv ? "chain-4.csv" : "draws.zarr/posterior/a/c.3.0"));
+      if (!is_own) disown(scratch);
+      EXPECT_FALSE(is_complete(options));
+      EXPECT_EQ(resume(gamma_normal(), options).ending, Ending::counted);
+      const Draws stored = read_draws({scratch.path});
+      EXPECT_EQ(stored.total_rows(), 1200);
+      EXPECT_TRUE(stored.chains[0] == whole.draws.chains[0]);
+      EXPECT_EQ(stored.chains[1] == whole.draws.chains[1], is_own);
+    }
+  }
+}
+
+TEST(Overwrite, TakesAwayTheOldReportButNoOtherPage) {
+  const ScratchFolder scratch;
+  SampleOptions options{.seed = 1, .draws = 20, .output = scratch.path, .overwrite = true};
+  write_report(scratch.path / "report.html", sample(gamma_normal(), options));
+  options.save = {"nothing"};
+  EXPECT_THROW(sample(gamma_normal(), options), InputError);
+  EXPECT_TRUE(exists(scratch.path / "report.html"));
+  options.save.clear();
+  sample(gamma_normal(), options);
+  EXPECT_FALSE(exists(scratch.path / "report.html"));
+  scratch.write("report.html", "my own");
+  sample(gamma_normal(), options);
+  EXPECT_EQ(scratch.read("report.html"), "my own");
+}
+
 TEST(Resume, ExtendsToMoreEffectiveDraws) {
   const ScratchFolder scratch;
   const Fit first =
@@ -201,17 +319,16 @@ TEST(Resume, RefusesWhatHasChangedAndTouchesNothing) {
     EXPECT_TRUE(mentions(with(name, bytes.substr(0, rng.below(bytes.size()))), name));
   }
   EXPECT_TRUE(mentions(with(name, other.read(name)), "another run"));
-  run::Checkpoint checkpoint = run::parse_checkpoint(bytes, name);
+  run::Checkpoint checkpoint = run::parse_checkpoint(bytes, name).value();
   checkpoint.chains[1] += "more";
-  EXPECT_TRUE(mentions(with(name, run::encode(checkpoint)), "another build"));
-  checkpoint.version = "0.0.1";
-  EXPECT_TRUE(mentions(with(name, run::encode(checkpoint)), "only mixwell 0.0.1"));
+  EXPECT_TRUE(mentions(with(name, run::encode(checkpoint)), "does not fit"));
   EXPECT_TRUE(mentions(with("chain-2.csv", other.read("chain-2.csv")), "chain 2 have changed"));
   EXPECT_TRUE(mentions(with("mixwell-run.json", R"({"format": 2, "version": "9"})"), "upgrade"));
   EXPECT_TRUE(mentions(with("mixwell-run.json", R"({"options": {"chains": []}})"), "\"chains\""));
 
-  checkpoint = run::parse_checkpoint(bytes, name);
-  checkpoint.processor = "an abacus";
+  checkpoint = run::parse_checkpoint(bytes, name).value();
+  EXPECT_TRUE(mentions(checkpoint.arithmetic, "vector maths"));
+  checkpoint.arithmetic = "an abacus";
   scratch.write(name, run::encode(checkpoint));
   const Fit moved = resume(gamma_normal(), options);
   EXPECT_TRUE(mentions(moved.report(), "moved from an abacus"));

@@ -9,11 +9,11 @@
 #include <fstream>
 
 #include "base/embedded_files.hpp"
-#include "base/text.hpp"
 #include "inference/diagnostics/summary.hpp"
 #include "inference/diagnostics/trajectories.hpp"
 #include "inference/report/columns.hpp"
 #include "inference/report/target_view.hpp"
+#include "io/output_folder.hpp"
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
@@ -24,7 +24,6 @@ namespace report {
 namespace {
 
 // Is in page.html.
-constexpr std::string_view signature = R"(<meta name="generator" content="mixwell">)";
 
 Json tile(std::string_view label, const std::string& value, const std::string& remark,
           bool is_bad) {
@@ -112,8 +111,7 @@ std::string assemble(std::string_view data) {
 }
 
 bool holds_other_work(const std::filesystem::path& path) {
-  if (!is_regular_file(path) || file_size(path) == 0) return false;
-  return base::read_file(path).substr(0, 1000).find(signature) == std::string::npos;
+  return is_regular_file(path) && file_size(path) > 0 && !io::is_report(path);
 }
 
 }  // namespace
@@ -135,7 +133,9 @@ void write_report(const std::filesystem::path& path, const Fit& fit, const Repor
     throw InputError(fmt::format("{}: this file cannot be written: {}; name another with {}",
                                  path.string(), std::strerror(errno), spell::option("path")));
   }
-  if (!(file << page).flush()) {
+  file << page;
+  file.close();
+  if (!file) {
     throw RunError(fmt::format("{}: writing failed: {}", path.string(), std::strerror(errno)));
   }
 }

@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view first_line = "mixwell checkpoint 1\n";
 
 void persist(Checkpoint& checkpoint, base::Archive& archive) {
-  archive(checkpoint.version, checkpoint.processor, checkpoint.identity, checkpoint.loop,
+  archive(checkpoint.build, checkpoint.arithmetic, checkpoint.identity, checkpoint.loop,
           checkpoint.sampler, checkpoint.chains);
 }
 
@@ -30,15 +30,16 @@ std::string encode(Checkpoint checkpoint) {
   return bytes;
 }
 
-Checkpoint parse_checkpoint(std::string_view bytes, const std::string& origin) {
+std::optional<Checkpoint> parse_checkpoint(std::string_view bytes, const std::string& origin) {
   if (!bytes.starts_with(first_line)) {
-    refuse_checkpoint(origin, "this is not a checkpoint that this version of mixwell can read");
+    refuse_checkpoint(origin, "this is not a checkpoint");
   }
   bytes.remove_prefix(first_line.size());
   const std::string_view body = bytes.substr(bytes.find('\n') + 1);
   try {
     if (!bytes.starts_with(checksum_line(body))) throw base::Archive::Mismatch{};
     Checkpoint checkpoint;
+    if (!body.starts_with(base::pack(checkpoint.build))) return std::nullopt;
     base::Archive archive(body);
     persist(checkpoint, archive);
     return checkpoint;
@@ -49,9 +50,8 @@ Checkpoint parse_checkpoint(std::string_view bytes, const std::string& origin) {
 
 void refuse_checkpoint(const std::string& origin, std::string_view problem) {
   throw InputError(fmt::format(
-      "{}: {}. The draws are untouched. If you delete this file, resuming makes them again from "
-      "the start.",
-      origin, problem));
+      "{}: {}. The draws are untouched. If you delete this file, resuming does without it.", origin,
+      problem));
 }
 
 }  // namespace mixwell::run

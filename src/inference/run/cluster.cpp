@@ -63,7 +63,7 @@ Cluster::Cluster(const Target& target, const SampleOptions& options, Prepare pre
 
 void Cluster::meet() {
   Introduction own{
-      std::string(version()), std::string(base::processor().name), base::placement(),
+      std::string(version()), base::arithmetic(), base::placement(),
       io::checksum(fmt::format("{} {} {} {}", identity_of(options_), goal_of(options_),
                                target_->dimension(), fmt::join(target_->column_names(), ",")))};
   const std::vector<std::string> all =

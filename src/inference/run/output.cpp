@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "base/parallel.hpp"
 #include "inference/diagnostics/label_switching.hpp"
@@ -47,6 +48,33 @@ std::vector<std::size_t> columns_to_save(const std::vector<std::string>& names,
   return saved;
 }
 
+// The places of the columns that another release stored. A statistic that the method no longer has
+// gets that of lp__.
+std::vector<std::size_t> columns_to_append(const StoredLayout& stored,
+                                           const std::vector<std::string>& names,
+                                           std::size_t walkers, const fs::path& folder) {
+  std::map<std::string_view, std::size_t> places;
+  for (std::size_t i = 0; i < names.size(); ++i) places.emplace(names[i], i);
+  std::vector<std::size_t> saved;
+  for (const std::string& name : stored.names) {
+    const auto found = places.find(name);
+    if (found == places.end() && !name.ends_with("__")) {
+      throw InputError(
+          fmt::format("{}: the stored draws have a column '{:.40}', which this target lacks",
+                      folder.string(), name));
+    }
+    saved.push_back(found == places.end() ? 0 : found->second);
+  }
+  const auto own = std::ranges::find_if(
+      stored.names, [](const std::string& name) { return !name.ends_with("__"); });
+  const bool is_in_order =
+      stored.names[0] == "lp__" &&
+      std::is_sorted(saved.begin() + (own - stored.names.begin()), saved.end());
+  if (is_in_order && walkers == stored.walkers) return saved;
+  throw InputError(folder.string() +
+                   ": the stored draws are no longer laid out as the run left them");
+}
+
 std::uint64_t checksum_of(std::size_t index, Values row) {
   return io::checksum(io::bytes_of(row)) * (2 * index + 1);
 }
@@ -87,14 +115,22 @@ Output::Output(const Target& target, const SampleOptions& options, const sampler
       target_names_(target.column_names()),
       statistics_names_(traits.statistics),
       chains_(options.chains) {
-  std::vector<std::string> all = all_names();
+  const std::vector<std::string> all = all_names();
   for (const std::string& name : all) names_checksum_ = io::checksum(name, names_checksum_);
-  saved_ = columns_to_save(all, sampler_columns_, options.save);
-  names_.reserve(saved_.size());
-  for (const std::size_t column : saved_) names_.push_back(std::move(all[column]));
+  if (const StoredLayout* layout =
+          folder != nullptr && folder->layout() ? &*folder->layout() : nullptr) {
+    saved_ = columns_to_append(*layout, all, walkers_, folder->path());
+    names_ = layout->names;
+  } else {
+    saved_ = columns_to_save(all, sampler_columns_, options.save);
+    for (const std::size_t column : saved_) names_.push_back(all[column]);
+  }
+  saves_whole_rows_ = names_ == all;
+  const auto own_columns = static_cast<std::size_t>(
+      std::ranges::count_if(saved_, [&](std::size_t i) { return i < sampler_columns_; }));
 
   const bool needs_rows = options.keep != Keep::nothing || (folder != nullptr && walkers_ > 1);
-  const std::size_t width = needs_rows ? names_.size() : sampler_columns_;
+  const std::size_t width = needs_rows ? names_.size() : own_columns;
   const io::Overflow overflow = options.keep == Keep::draws
                                     ? io::Overflow{}
                                     : io::temporary_overflow(options.output, options.chains);
@@ -132,10 +168,16 @@ bool Output::is_empty() const {
 
 void Output::add(std::size_t index, MutableValues whole_row, bool is_warmup) {
   Chain& chain = chains_[index];
+  // A chain that warms up again, to add to its draws, has no place for those rows.
+  if (is_warmup && chain.report.draws > 0) return;
   MutableValues row = whole_row;
-  if (saved_.size() < whole_row.size()) {
+  if (!saves_whole_rows_) {
     chain.row.resize(saved_.size());
     std::ranges::transform(saved_, chain.row.begin(), [&](std::size_t i) { return whole_row[i]; });
+    // Zarr holds some statistics as integers, which cannot be NaN.
+    for (std::size_t k = 1; k < saved_.size() && names_[k].ends_with("__"); ++k) {
+      if (saved_[k] == 0) chain.row[k] = options_.format == Format::csv ? NAN : 0;
+    }
     row = chain.row;
   }
   std::size_t& count = is_warmup ? chain.warmup_rows : chain.report.draws;
@@ -199,12 +241,13 @@ std::vector<fs::path> Output::flush(io::DrawFiles& files, bool is_last) const {
   return files.publish();
 }
 
-void Output::regroup(bool is_durable) {
+void Output::regroup() {
   if (walkers_ == 1 || !files_ || grouped_draws_ == total_draws()) return;
-  files_ = make_files(folder_->begin_rewrite(), true);
+  const fs::path rewritten = folder_->begin_rewrite();
+  files_ = make_files(rewritten, true);
   write_grouped(*files_);
-  const std::vector<fs::path> written = flush(*files_, true);
-  if (is_durable) std::ranges::for_each(written, io::sync);
+  flush(*files_, true);
+  io::sync_results(rewritten);
   folder_->end_rewrite();
 }
 
@@ -280,18 +323,27 @@ void Output::persist(std::size_t index, base::Archive& archive) {
   archive(chain.warmup_rows, chain.checksum);
 }
 
-bool Output::read_back(std::size_t index, const std::function<void(std::size_t, Values)>& visit) {
-  const Chain& chain = chains_[index];
+void Output::adopt(std::size_t index, const StoredChain& stored) {
+  chains_[index] = {.report = stored.report, .warmup_rows = stored.warmup_rows};
+}
+
+Output::Found Output::read_back(std::size_t index,
+                                const std::function<void(std::size_t, Values)>& visit) {
+  Chain& chain = chains_[index];
   std::size_t left = chain.warmup_rows + chain.report.draws;
-  if (left == 0) return true;
-  std::uint64_t checksum = 0;
-  files_->reopen(index, left, [&](const io::ChainReader& reader) {
-    --left;
-    checksum += checksum_of(reader.index, reader.row);
-    keep(index, reader.index, reader.row, reader.is_warmup);
-    if (!reader.is_warmup) visit(reader.index, reader.row);
-  });
-  return left == 0 && checksum == chain.checksum;
+  if (left == 0) return Found::same;
+  const std::uint64_t expected = std::exchange(chain.checksum, 0);
+  try {
+    files_->reopen(index, left, [&](const io::ChainReader& reader) {
+      --left;
+      chain.checksum += checksum_of(reader.index, reader.row);
+      keep(index, reader.index, reader.row, reader.is_warmup);
+      if (!reader.is_warmup) visit(reader.index, reader.row);
+    });
+  } catch (const io::MissingError&) {
+    return Found::too_few;
+  }
+  return left > 0 ? Found::too_few : chain.checksum == expected ? Found::same : Found::changed;
 }
 
 void keep_draws(io::SpooledDraws& draws, Keep keep, Fit& fit) {
@@ -332,4 +384,5 @@ void mixwell::write_fit(const OutputFolder& folder, const Draws& draws, Fit stat
     file.close();
   }
   run::write_status(folder.path(), status, {}, false);
+  io::sync_results(folder.path());
 }

@@ -21,7 +21,8 @@ class Output {
   [[nodiscard]] std::vector<std::string> all_names() const;
   [[nodiscard]] std::size_t whole_width() const { return sampler_columns_ + target_names_.size(); }
   [[nodiscard]] std::uint64_t names_checksum() const { return names_checksum_; }
-  // The places in a whole row of the columns that are saved.
+  // The columns that are saved, and their places in a whole row.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   [[nodiscard]] const std::vector<std::size_t>& saved() const { return saved_; }
 
   ChainReport& report(std::size_t chain) { return chains_[chain].report; }
@@ -45,12 +46,17 @@ class Output {
   // Returns the files that were written since the last time.
   std::vector<std::filesystem::path> flush(bool is_last);
   // After the last flush, and a checkpoint of it: stores an ensemble's rows walker by walker.
-  void regroup(bool is_durable);
+  void regroup();
+
+  // Of the chain's rows so far; zero if it has none.
+  [[nodiscard]] std::uint64_t checksum(std::size_t chain) const { return chains_[chain].checksum; }
 
   void persist(std::size_t chain, base::Archive& archive);
-  // After restoring: fills the spools from the folder, and shows each draw with its index. False if
-  // the folder's rows are not those that were persisted.
-  bool read_back(std::size_t chain, const std::function<void(std::size_t, Values)>& visit);
+  // In place of restoring: expects whatever rows the chain has in the folder.
+  void adopt(std::size_t chain, const StoredChain& stored);
+  // After either: fills the spools from the folder, and shows each draw with its index.
+  enum class Found : std::uint8_t { same, changed, too_few };
+  Found read_back(std::size_t chain, const std::function<void(std::size_t, Values)>& visit);
 
  private:
   struct alignas(64) Chain {
@@ -76,6 +82,7 @@ class Output {
   std::vector<std::string> statistics_names_, names_;
   std::uint64_t names_checksum_ = 0;
   std::vector<std::size_t> saved_;
+  bool saves_whole_rows_ = false;
   std::vector<Chain> chains_;
   io::SpooledDraws draws_, warmup_;
   // A short run of an ensemble is written only once, at its end; so this may be null while open.

@@ -6,6 +6,7 @@
 #include <array>
 #include <iterator>
 
+#include "inference/run/stored_run.hpp"
 #include "io/file.hpp"
 #include "io/json_fields.hpp"
 #include "io/output_folder.hpp"
@@ -57,7 +58,7 @@ struct Fields<SampleOptions> {
 template <>
 struct Fields<run::Record> {
   static void visit(auto& value, auto&& field) {
-    FIELD(format), FIELD(version), FIELD(folder), FIELD(options);
+    FIELD(format), FIELD(version), FIELD(build), FIELD(folder), FIELD(options);
     field("recipe", value.options.recipe);
     FIELD(has_proposal), FIELD(blocks);
   }
@@ -166,8 +167,10 @@ fs::path Record::locate(const fs::path& file) const {
   return file.is_absolute() && exists(moved, ignored) ? moved : file;
 }
 
-void write_record(const SampleOptions& options, const fs::path& first_folder) {
+void write_record(const SampleOptions& options, const fs::path& first_folder,
+                  std::string_view build) {
   Record record{.version = std::string(version()),
+                .build = std::string(build),
                 .folder = absolute(first_folder).lexically_normal(),
                 .options = options,
                 .has_proposal = options.proposal.has_value() || !options.recipe.proposal.empty(),
@@ -285,7 +288,8 @@ bool has_recorded_moves(const SampleOptions& options) {
 
 bool is_complete(const SampleOptions& options) {
   return run::has_finished(options.output) &&
-         run::goal_of(options) == run::goal_of(recorded_options(options.output));
+         run::goal_of(options) == run::goal_of(recorded_options(options.output)) &&
+         run::holds_every_draw(options.output, options.threads);
 }
 
 std::optional<std::uint64_t> data_seed_of(const SampleOptions& options) {

@@ -19,6 +19,8 @@ std::string_view version();
 struct Record {
   std::size_t format = folder_format;
   std::string version{};
+  // The one that made the first draws; see this_build.
+  std::string build{};
   // Where the folder was, when the paths in the recipe were right.
   std::filesystem::path folder{};
   SampleOptions options{};
@@ -30,7 +32,8 @@ struct Record {
   [[nodiscard]] std::filesystem::path locate(const std::filesystem::path& file) const;
 };
 
-void write_record(const SampleOptions& options, const std::filesystem::path& first_folder);
+void write_record(const SampleOptions& options, const std::filesystem::path& first_folder,
+                  std::string_view build);
 Record read_record(const std::filesystem::path& folder);
 
 // The options that say when to stop, and those that fix the draws.

@@ -282,10 +282,11 @@ void Run::conclude(bool is_whole) {
     if (is_whole && traits_.can_persist) {
       take_checkpoint(true);
       folder_->wait();
-      output_.regroup(watch_.wants_durability());
+      output_.regroup();
     } else {
       output_.flush(true);
     }
+    io::sync_results(folder_->path());
   }
   io::SpooledDraws draws = output_.take(fit_.warmup);
   keep_draws(draws, options_.keep, fit_);

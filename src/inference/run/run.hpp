@@ -52,11 +52,13 @@ class Run final : Sink {
   void take_checkpoint(bool is_last);
   void save_state(std::vector<std::filesystem::path> written);
   void resume();
-  void restore(const Checkpoint& checkpoint);
-  void extend();
-  void read_back();
+  // False if some of the draws that it vouches for are missing.
+  bool restore(const Checkpoint& checkpoint);
+  void go_on_without_checkpoint(bool remakes, std::string_view reason);
+  void adopt(const std::vector<StoredChain>& chains);
+  void extend(bool has_new_goal);
+  Output::Found read_back(std::size_t chain);
   void persist(base::Archive& archive);
-  void persist_chain(std::size_t chain, std::string& coordinates, base::Archive& archive);
   [[nodiscard]] std::uint64_t identity() const;
 
   const Cluster& cluster_;

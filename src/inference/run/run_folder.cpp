@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "inference/run/record.hpp"
 #include "io/draw_files.hpp"
 #include "io/file.hpp"
+#include "mixwell/text.hpp"
 
 namespace mixwell::run {
 namespace {
@@ -25,18 +25,21 @@ RunFolder::RunFolder(const SampleOptions& options, Purpose purpose)
       is_resumed_(purpose == Purpose::resume),
       is_kept_(is_resumed_) {
   if (is_resumed_) {
-    refuse_changes(read_record(path()), options);
+    options_ = options;
+    record_ = read_record(path());
+    refuse_changes(record_, options);
     has_checkpoint_ = exists(path() / files::checkpoint);
     has_earlier_ = exists(path() / files::earlier);
     // A rewritten store is whole by the time that the old one is moved away.
     const fs::path store = io::zarr_store(path());
     const fs::path rewritten = io::zarr_store(path() / files::regrouped);
     if (!exists(store) && exists(rewritten)) io::move_entry(rewritten, store);
+    if (!began_here()) layout_ = read_layout(path(), options.chains);
     return;
   }
   try {
     if (options.overwrite) set_earlier_aside();
-    write_record(options, path());
+    write_record(options, path(), this_build());
   } catch (...) {
     put_back();
     throw;
@@ -80,6 +83,29 @@ void RunFolder::keep() {
 }
 
 std::string RunFolder::checkpoint_file() const { return path() / files::checkpoint; }
+
+void RunFolder::renew_record(bool has_draws) {
+  const std::string_view build = has_draws ? std::string_view(record_.build) : this_build();
+  if (goal_of(options_) != recorded_goal() || build != record_.build)
+    write_record(options_, record_.folder, build);
+}
+
+std::optional<Checkpoint> RunFolder::read_checkpoint() const {
+  if (!has_checkpoint_) return std::nullopt;
+  const std::string bytes = read_file(checkpoint_file());
+  try {
+    return parse_checkpoint(bytes, checkpoint_file());
+  } catch (const InputError&) {
+    if (began_here()) throw;
+    return std::nullopt;  // another build's need not even look like one
+  }
+}
+
+void RunFolder::withdraw_checkpoint(bool keeps_draws) {
+  has_checkpoint_ = keeps_draws;
+  if (keeps_draws) return io::replace_file(checkpoint_file(), encode({.build = "none"}));
+  fs::remove(checkpoint_file());
+}
 
 void RunFolder::save(Checkpoint checkpoint, std::vector<fs::path> written, bool is_durable) {
   wait();

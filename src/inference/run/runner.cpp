@@ -124,12 +124,20 @@ void Runner::drop_chain() {
   trail = {};
 }
 
+void Runner::reseed(std::uint64_t salt) {
+  const std::uint64_t seed = problem_.options.seed.value_or(0) ^ salt;
+  rng_ = Rng(seed, 2 * index_ + 1);
+  output_rng_ = Rng(seed, 2 * index_ + 2);
+}
+
 void Runner::warm_up(std::size_t stages) {
   if (stages_ == stages) return;
   heartbeat.milestone();
   ChainReport& report = sink_.report(index_);
   const Stopwatch stopwatch(report.warmup_seconds);
-  report.warmup_steps += chain_->warm_up();
+  const std::size_t steps = chain_->warm_up();
+  // Readers of Stan CSV take the count for that of the warm-up before the first draw.
+  if (report.draws == 0) report.warmup_steps += steps;
   ++stages_;
 }
 

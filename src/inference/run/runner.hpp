@@ -44,6 +44,8 @@ class alignas(64) Runner {
   // Unless it has a chain, it first makes one where the last stood, or at a new start.
   void perform(Task task);
   void drop_chain();
+  // Before it has a chain: takes other streams of random numbers, unless `salt` is zero.
+  void reseed(std::uint64_t salt);
   // Readies the sink.
   void expect_draws(std::size_t count);
 

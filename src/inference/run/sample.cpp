@@ -73,6 +73,10 @@ Fit run::go_on(SampleOptions options, const Sampling& sample) {
   if (ending) return finished ? std::move(*finished) : Fit{.ending = *ending};
   ranks::take_from_first(options.communicator, seed);
   if (!options.seed) options.seed = seed;
+  if (const auto layout = folder ? folder->layout() : std::nullopt) layout->impose_on(options);
+  ranks::take_from_first(options.communicator, options.method);
+  ranks::take_from_first(options.communicator, options.thin);
+  ranks::take_from_first(options.communicator, options.population);
   return sample(folder ? &*folder : nullptr, options);
 }
 

@@ -34,7 +34,7 @@ class Watch {
   // After a checkpoint; the chains had been running since `start`.
   void carry_on(double start);
   [[nodiscard]] Pauses pauses() const { return pauses_; }
-  // Only a long run is worth waiting for the disk.
+  // Only in a long run is a checkpoint worth waiting for the disk.
   [[nodiscard]] bool wants_durability() const;
 
  private:
