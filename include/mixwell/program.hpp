@@ -14,6 +14,10 @@
 
 namespace mixwell {
 
+// #include looks beside the file that holds the line, and beside the program, before it looks in
+// StanSource::include_paths. With this among those paths, it does so at that place instead.
+inline constexpr std::string_view beside_the_program = "-";
+
 struct DeclaredVariable {
   // Empty for a part of a tuple.
   std::string name;

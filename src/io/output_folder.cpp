@@ -115,6 +115,8 @@ std::vector<fs::path> io::result_files(const fs::path& folder) {
                                folder / status, folder / program, folder / record}) {
     if (exists(path)) files.push_back(path);
   }
+  if (!files.empty() && exists(folder / stan_config))
+    files.insert(files.begin(), folder / stan_config);
   if (!files.empty() && is_report(folder / report)) files.insert(files.begin(), folder / report);
   return files;
 }

@@ -14,6 +14,7 @@ inline constexpr std::string_view record = "mixwell-run.json";
 inline constexpr std::string_view program = "mixwell-program.stan";
 inline constexpr std::string_view status = "mixwell-status.json";
 inline constexpr std::string_view checkpoint = "mixwell-checkpoint";
+inline constexpr std::string_view stan_config = "chain-1_config.json";
 inline constexpr std::string_view lock = "mixwell-lock";
 // Where `mixwell report` puts its page by default.
 inline constexpr std::string_view report = "report.html";

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "base/text.hpp"
@@ -55,6 +56,7 @@ void CsvReader::read_head() {
   head_size_ = dropped_ + (line.data() - buffer_.data());
   if (count_setting("mixwell_format", 1) > 1)
     fail("a later mixwell wrote this; upgrade to read it");
+  if (auto own = settings.extract("mixwell_method")) settings["method"] = own.mapped();
   read_names(line);
   row.resize(names.size());
   warmup_left_ = warmup_rows();
@@ -97,7 +99,9 @@ bool CsvReader::next() {
   std::string_view line;
   if (names.empty() || !next_line(line)) return false;
   if (!read_plain_row(line)) read_row(line);
-  is_in_adaptation_ = false;
+  if (std::exchange(is_in_adaptation_, false))
+    std::ranges::move(details_, std::back_inserter(report.adaptation));
+  details_.clear();
   is_warmup = warmup_read_ < warmup_left_;
   index = is_warmup ? warmup_read_++ : order.next();
   if (!is_warmup) ++report.draws;
@@ -140,6 +144,7 @@ void CsvReader::read_comment(std::string_view line) {
     warmup_left_ = report.draws = 0;
     order = RowOrder(order.walkers(), order.grouped_rows());
   } else if (comment.find('=') != npos) {
+    if (!names.empty() && !is_in_adaptation_) details_.emplace_back(comment);
     const std::string_view key = base::trim(base::take_until(comment, '='));
     settings.emplace(key, base::trim(comment.substr(0, comment.find("(Default)"))));
   }
@@ -234,6 +239,8 @@ std::size_t CsvReader::warmup_rows() const {
     const auto found = settings.find(key);
     return found != settings.end() && found->second == value;
   };
+  // CmdStan's ADVI writes its mean before its draws.
+  if (says("method", "variational")) return 1;
   if (!says("save_warmup", "true") && !says("save_warmup", "1")) return 0;
   if (settings.contains("mixwell_format")) return std::numeric_limits<std::size_t>::max();
   if (says("algorithm", "fixed_param")) return 0;

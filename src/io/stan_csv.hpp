@@ -12,6 +12,10 @@
 
 namespace mixwell::io {
 
+// The comments between warm-up and the draws. Other programs take all that follows the metric for
+// more of it, so the details that CmdStan does not have come first.
+std::vector<std::string> adaptation_comments(const ChainReport& report);
+
 // Stan CSV as samplers write it, finished or not, and as spreadsheets save it again.
 class CsvReader final : public ChainReader {
  public:
@@ -56,6 +60,7 @@ class CsvReader final : public ChainReader {
   bool is_recoded_ = false;
   std::size_t warmup_left_ = 0;
   std::size_t warmup_read_ = 0;
+  std::vector<std::string> details_;
   bool is_in_adaptation_ = false;
   bool has_ending_ = false;
 };

@@ -42,11 +42,9 @@ class CsvFiles final : public DrawFiles {
   void add(std::size_t index, Values row, bool is_warmup) override {
     Chain& chain = chains_[index];
     if (!is_warmup && !chain.has_draws) {
-      const std::vector<std::string>& adaptation = plan_.report(index).adaptation;
-      if (chain.has_warmup || !adaptation.empty()) {
-        chain.text.add("# Adaptation terminated\n");
-        chain.text.add(as_comments(adaptation));
-      }
+      const ChainReport& report = plan_.report(index);
+      if (chain.has_warmup || !report.adaptation.empty())
+        chain.text.add(as_comments(adaptation_comments(report)));
       // A metric may be far longer than the rows, so its room is not kept.
       if (chain.text.view().size() >= block_size) {
         write(index, false);
@@ -165,6 +163,17 @@ class CsvFiles final : public DrawFiles {
 };
 
 }  // namespace
+
+std::vector<std::string> adaptation_comments(const ChainReport& report) {
+  std::vector<std::string> lines{"Adaptation terminated"};
+  bool follows_metric = false;
+  for (const std::string& line : report.adaptation) {
+    const bool is_detail = follows_metric && line.find(" = ") != std::string::npos;
+    follows_metric |= line.ends_with("inverse mass matrix:");
+    lines.insert(is_detail ? std::ranges::find(lines, "Adaptation terminated") : lines.end(), line);
+  }
+  return lines;
+}
 
 std::unique_ptr<DrawFiles> csv_files(FilePlan plan) {
   return std::make_unique<CsvFiles>(std::move(plan));

@@ -39,6 +39,32 @@ def test_paths_and_programs_stay_text(mixwell, tmp_path, table):
     assert "major = 2" in call(moved, "info", env={"PATH": str(Path(mixwell).parent)})
 
 
+@pytest.mark.parametrize("flags", [[], ["--filename-in-msg=other.stan"]])
+def test_listed_folders_are_searched_first_and_in_order(mixwell, tmp_path, flags):
+    for folder in ["first", "second", "."]:
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "x.stan").write_text(f"real in_{folder.strip('.')};")
+    (tmp_path / "second/outer.stan").write_text("#include x.stan\n#include own.stan\n")
+    (tmp_path / "own.stan").write_text("real own;")
+    (tmp_path / "m.stan").write_text("parameters {\n#include outer.stan\n}")
+    stanc = [mixwell, "cmdstan-tool", "stanc", "--info", "--include-paths=first,second", *flags]
+    assert list(json.loads(call(*stanc, "m.stan", cwd=tmp_path))["parameters"]) == [
+        "in_first",
+        "own",
+    ]
+
+
+def test_without_adaptation_the_steps_are_those_asked_for(run, table):
+    run("sample adapt engaged=0 algorithm=hmc stepsize=3 engine=nuts max_depth=1 random seed=1")
+    assert set(table()["n_leapfrog__"]) == {1}
+    assert set(table()["stepsize__"]) == {3}
+
+
+def test_the_mean_of_advi_is_no_draw(run, mixwell, tmp_path):
+    run("variational output_samples=40 random seed=1")
+    assert call(mixwell, "summary", tmp_path / "output.csv").startswith("40 draws")
+
+
 def test_only_a_stand_in_is_replaced(mixwell, tmp_path):
     call(mixwell, "cmdstan", tmp_path)
     (tmp_path / "make" / "local").write_text("STAN_THREADS=true\nSTANCFLAGS += --O1\n")

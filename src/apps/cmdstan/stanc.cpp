@@ -102,10 +102,12 @@ Words split_flags(std::string_view flags) {
 
 StanSource source_of(const Request& request) {
   StanSource source = StanSource::read(request.file);
+  // stanc searches the listed paths in order.
   source.include_paths = request.include_paths;
+  source.include_paths.emplace_back(beside_the_program);
   if (!request.name_in_messages.empty()) {
     source.path = request.name_in_messages;
-    source.include_paths.insert(source.include_paths.begin(), request.file.parent_path());
+    source.include_paths.insert(source.include_paths.end() - 1, request.file.parent_path());
   }
   return source;
 }

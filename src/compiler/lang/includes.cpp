@@ -8,6 +8,7 @@
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/lexer.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/program.hpp"
 
 namespace mixwell::lang {
 namespace {
@@ -65,9 +66,10 @@ class Includer {
  private:
   [[nodiscard]] fs::path find(const Token& token) const {
     std::vector<fs::path> folders = folders_;
-    if (open_.back().parent_path() != folders.front()) {
-      folders.insert(folders.begin(), open_.back().parent_path());
-    }
+    auto place = std::ranges::find(folders, beside_the_program);
+    place = folders.insert(place == folders.end() ? folders.begin() : folders.erase(place),
+                           open_.front().parent_path());
+    if (open_.back().parent_path() != *place) folders.insert(place, open_.back().parent_path());
     std::string tried;
     for (const fs::path& folder : folders) {
       // Programs written for RStan start the name with a slash, yet mean it to be relative.
@@ -116,10 +118,9 @@ class Includer {
 std::vector<Token> tokenise_program(const std::string& name, const std::string& text,
                                     const std::vector<std::string>& include_paths,
                                     const IncludedFiles& carried, std::deque<SourceFile>& files) {
-  std::vector<fs::path> folders{fs::path(name).parent_path()};
-  folders.insert(folders.end(), include_paths.begin(), include_paths.end());
   std::vector<Token> tokens;
-  const Token end = Includer(std::move(folders), carried, files).expand(name, text, tokens);
+  const Token end = Includer({include_paths.begin(), include_paths.end()}, carried, files)
+                        .expand(name, text, tokens);
   tokens.push_back(end);
   return tokens;
 }

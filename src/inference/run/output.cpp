@@ -10,7 +10,6 @@
 #include "base/parallel.hpp"
 #include "inference/diagnostics/label_switching.hpp"
 #include "inference/diagnostics/summary.hpp"
-#include "inference/run/record.hpp"
 #include "io/file.hpp"
 #include "mixwell/spelling.hpp"
 
@@ -231,6 +230,8 @@ std::vector<fs::path> Output::flush(bool is_last) {
     write_grouped(*files_);
     grouped_draws_ = total_draws();
   }
+  if (is_last && options_.format == Format::csv)
+    header(0).write_config(folder_->path(), chains_.size());
   return flush(*files_, is_last);
 }
 
@@ -279,35 +280,19 @@ std::unique_ptr<io::DrawFiles> Output::make_files(const fs::path& folder, bool i
                                         : io::zarr_files(std::move(plan));
 }
 
-// Readers of Stan CSV look for these keys.
+StanHeader Output::header(std::size_t chain) const {
+  return {options_.name,
+          fit_.method,
+          std::ranges::count(names_, "divergent__") > 0,
+          fit_.thin,
+          options_.max_depth,
+          chains_[chain].warmup_rows > 0,
+          chains_[chain].report};
+}
+
 std::vector<std::string> Output::comments(std::size_t chain) const {
-  const ChainReport& report = chains_[chain].report;
-  const bool is_hamiltonian = std::ranges::count(names_, "divergent__") > 0;
-  const bool is_dense =
-      report.adaptation.size() > 1 && report.adaptation[1].starts_with("Elements");
-  std::vector<std::string> lines{
-      "stan_version_major = 2",
-      "stan_version_minor = 39",
-      "stan_version_patch = 0",
-      fmt::format("mixwell_version = {}", version()),
-      fmt::format("mixwell_format = {}", folder_format),
-      "model = " + options_.name,
-      "method = sample",
-      "  sample",
-      fmt::format("    num_samples = {}", report.draws * fit_.thin),
-      fmt::format("    num_warmup = {}", report.warmup_steps),
-      fmt::format("    save_warmup = {}", chains_[chain].warmup_rows > 0),
-      fmt::format("    thin = {}", fit_.thin),
-      "    algorithm = " + (is_hamiltonian ? "hmc" : fit_.method)};
-  if (is_hamiltonian) {
-    lines.insert(
-        lines.end(),
-        {"      hmc", fmt::format("        engine = {}", fit_.method == "hmc" ? "static" : "nuts"),
-         fmt::format("            max_depth = {}", options_.max_depth),
-         fmt::format("        metric = {}", is_dense ? "dense_e" : "diag_e")});
-  }
-  lines.insert(lines.end(), {fmt::format("id = {}", chain + 1), "random",
-                             fmt::format("  seed = {}", fit_.seed)});
+  std::vector<std::string> lines = header(chain).comments(chain);
+  lines.insert(lines.end(), {"random", fmt::format("  seed = {}", fit_.seed)});
   lines.insert(lines.end(), options_.provenance.begin(), options_.provenance.end());
   return lines;
 }
@@ -368,21 +353,3 @@ void keep_summaries(const io::SpooledDraws& draws, std::size_t threads, Fit& fit
 }
 
 }  // namespace mixwell::run
-
-void mixwell::write_fit(const OutputFolder& folder, const Draws& draws, Fit status,
-                        const std::vector<std::string>& comments) {
-  folder.clear();
-  status.draws.labels = draws.labels;
-  status.chains.resize(draws.chains.size());
-  for (std::size_t chain = 0; chain < draws.chains.size(); ++chain) {
-    status.chains[chain].draws = draws.rows(chain);
-    StanCsvWriter file(io::chain_file(folder.path(), chain));
-    file.add_comments(comments);
-    file.add_names(draws.names);
-    file.add_comments(status.chains[chain].adaptation);
-    for (std::size_t row = 0; row < draws.rows(chain); ++row) file.add_row(draws.row(chain, row));
-    file.close();
-  }
-  run::write_status(folder.path(), status, {}, false);
-  io::sync_results(folder.path());
-}

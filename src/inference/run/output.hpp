@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "inference/run/run_folder.hpp"
+#include "inference/run/stan_header.hpp"
 #include "inference/samplers/sampler.hpp"
 #include "io/draw_files.hpp"
 #include "io/spool.hpp"
@@ -72,6 +73,7 @@ class Output {
                                                           bool is_grouped) const;
   void write_grouped(io::DrawFiles& files) const;
   std::vector<std::filesystem::path> flush(io::DrawFiles& files, bool is_last) const;
+  [[nodiscard]] StanHeader header(std::size_t chain) const;
   [[nodiscard]] std::vector<std::string> comments(std::size_t chain) const;
 
   const SampleOptions& options_;
