@@ -68,7 +68,7 @@ class KernelSampler final : public Sampler {
   void conclude(Fit& fit) const override {
     if (leaps()) note_leaps(modes_, fit);
     note_edges(edges_, fit);
-    if (!is_walk(method_) || fit.draws.total_rows() == 0) return;
+    if (!fit.draws.has("accept_stat__") || fit.draws.total_rows() == 0) return;
     const std::size_t column = fit.draws.index_of("accept_stat__");
     double accepted = 0;
     for (const std::vector<double>& chain : fit.draws.chains) {
