@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "inference/run/record.hpp"
 #include "io/file.hpp"
 #include "io/output_folder.hpp"
@@ -21,7 +23,8 @@ std::vector<std::string> StanHeader::comments(std::size_t chain) const {
                                  "method = sample",
                                  "  sample",
                                  fmt::format("    num_samples = {}", report.draws * thin),
-                                 fmt::format("    num_warmup = {}", report.warmup_steps),
+                                 // cmdstanpy 1 refuses a file that claims no warm-up.
+      fmt::format("    num_warmup = {}", std::max<std::size_t>(report.warmup_steps, 1)),
                                  fmt::format("    save_warmup = {}", saves_warmup),
                                  fmt::format("    thin = {}", thin),
                                  "    algorithm = " + (is_hamiltonian ? "hmc" : method)};
