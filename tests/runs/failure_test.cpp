@@ -289,6 +289,23 @@ TEST_F(Failure, AStoredRunOfFormatOneGoesOnWithAllItsDraws) {
   }
 }
 
+TEST_F(Failure, AnotherBuildGoesOnWhereDrawsFixNoPoint) {
+  scratch.write("summed.stan",
+                "parameters { int<lower=0, upper=1> z; real<lower=0, upper=1> p; } model { z ~ "
+                "bernoulli(p); }");
+  for (const char* how : {"summed.stan", "model.stan data.csv --save s"}) {
+    ASSERT_EQ(mixwell(words("sample --draws 20 --seed 1 --output fit --overwrite") + words(how)), 0)
+        << said;
+    const Fit before = fit("fit");
+    std::string record = scratch.read("fit/mixwell-run.json");
+    scratch.write("fit/mixwell-run.json", record.replace(record.find("\"build\"") + 1, 1, "_"));
+    remove(scratch.path / "fit/mixwell-checkpoint");
+    ASSERT_EQ(mixwell(words("resume fit --draws 30")), 0) << said;
+    EXPECT_TRUE(mentions(said, "kept their 80 draws"));
+    EXPECT_TRUE(std::ranges::equal(fit("fit").draws.row(3, 19), before.draws.row(3, 19)));
+  }
+}
+
 TEST_F(Failure, MemoryDoesNotGrowWithTheRun) {
 #ifdef __has_feature
 #if __has_feature(address_sanitizer)

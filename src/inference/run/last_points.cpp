@@ -24,9 +24,9 @@ LastPoints find_last_points(const Target& target, const std::vector<std::string>
   std::optional<diagnostics::ParameterReader> reader;
   try {
     reader.emplace(target, columns);
-    workspace->declared_scale();
+    reader->try_read(*workspace, std::vector<double>(names.size()));
   } catch (const InputError&) {
-    return points;
+    return points;  // a parameter was not saved, or the target has no way back from its values
   }
   for (std::size_t i = 0; i < chains.size(); ++i) {
     for (const std::vector<double>& row : chains[i].latest) {
