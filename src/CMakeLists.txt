@@ -63,7 +63,7 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 # The program.
-mixwell_folder(apps/cmdstan IN mixwell COLD INCLUDES base)
+mixwell_folder(apps/cmdstan IN mixwell COLD)
 mixwell_folder(apps/cli IN mixwell COLD INCLUDES cmdstan)
 
 mixwell_embed(mixwell_cmdstan apps/cmdstan/tools.hpp cmdstan::folder_files apps/cmdstan/folder/*)

@@ -114,8 +114,6 @@ std::size_t stack_at_hand() {
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - end;
 }
 
-std::filesystem::path program_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
 const void* vector_function(std::string_view name, std::size_t arguments, int lanes) {
   static void* const library = dlopen("libmvec.so.1", RTLD_LAZY);
   if (library == nullptr || lanes < 4) return nullptr;

@@ -34,9 +34,6 @@ double memory_at_hand();
 // The bytes of this thread's stack that are still free.
 std::size_t stack_at_hand();
 
-// The program that is running.
-std::filesystem::path program_path();
-
 // The C library's version of a function of `arguments` vectors of doubles; null if it has none.
 const void* vector_function(std::string_view name, std::size_t arguments, int lanes);
 

@@ -9,7 +9,6 @@
 #include <fstream>
 #include <map>
 
-#include "base/machine.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/text.hpp"
 
@@ -84,8 +83,8 @@ void write_script(const fs::path& path, std::string_view tool_and_arguments,
   const fs::path draft = fmt::format("{}.{}.part", path.string(), getpid());
   write_text(draft, fmt::format("#!/bin/sh\nmixwell={}\n[ -x \"$mixwell\" ] || mixwell=mixwell\n"
                                 "exec \"$mixwell\" {} {} \"$@\"\n#{}\n",
-                                quoted_for_shell(base::program_path().string()), tool_command,
-                                tool_and_arguments, cargo));
+                                quoted_for_shell(fs::read_symlink("/proc/self/exe").string()),
+                                tool_command, tool_and_arguments, cargo));
   permissions(draft, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
               fs::perm_options::add);
   rename(draft, path);
