@@ -17,16 +17,34 @@
   return (predicted .* exp(reachable - shift), shift);
 }
 
-// The forward algorithm: the log marginal, and each time's state given the observations so far.
-// Exponentials and logs stay outside the recurrence, where they can run in vector lanes.
-@private tuple(real, matrix) filter_states(matrix log_omega, matrix Gamma, vector rho) {
-  require_markov_model(log_omega, Gamma, rho);
-  auto logs = log_omega;
+// Whether the forward algorithm may work with probabilities. One that underflows is harmless if
+// every state can follow every other, and in a short series none does.
+@private int keeps_every_state(matrix logs, matrix Gamma, vector rho) {
+  real rarest_start = 1;
+  for (p in rho) rarest_start = fmin(rarest_start, p > 0 ? p : 1);
+  int keeps = rarest_start > 1e-100;
+  if (min(Gamma) < 1e-100) {
+    real rarest_move = 1;
+    for (p in Gamma) rarest_move = fmin(rarest_move, p > 0 ? p : 1);
+    real deepest = log(rarest_start) + cols(logs) * log(rarest_move);
+    for (n in 1:cols(logs)) {
+      real best = exponent_shift(col(logs, n));
+      real worst = best;
+      for (x in col(logs, n)) worst = fmin(worst, is_inf(x) ? best : x);
+      deepest += worst - best;
+    }
+    keeps = deepest > -600;
+  }
+  return keeps;
+}
+
+// The forward algorithm. Exponentials and logs stay outside the recurrence, where they can run in
+// vector lanes.
+@private real marginal_by_products(matrix logs, matrix Gamma, vector rho) {
   int K = rows(logs);
   int N = cols(logs);
   auto shifts = build vector[N](n: exponent_shift(col(logs, n)));
   auto omega = build matrix[K, N](k, n: exp(logs[k, n] - shifts[n]));
-  matrix[K, N] filtered;
   vector[N] evidence;
   vector[K] predicted = rho;
   real total = sum(shifts);
@@ -40,46 +58,102 @@
     real mass = sum(joint);
     evidence[n] = mass;
     auto current = joint * (1 / choose_real(mass == 0, 1, mass));
-    filtered[:, n] = current;
     predicted = (current' * Gamma)';
   }
-  return (total + sum(log(evidence)), filtered);
+  return total + sum(log(evidence));
+}
+
+// log(weights' * exp(x)), in which no term underflows and an impossible one has no derivative.
+@private real log_weighted_sum(vector weights, vector x) {
+  int K = size(x);
+  real shift = exponent_shift(build vector[K](k: weights[k] > 0 ? x[k] : negative_infinity()));
+  real total = 0;
+  for (k in 1:K) {
+    if (weights[k] > 0) total += weights[k] * exp(x[k] - shift);
+  }
+  return total == 0 ? negative_infinity() : shift + log(total);
+}
+
+// log(Gamma' * exp(x)), less the largest x. States share their exponentials unless they are remote.
+@private vector log_transition(matrix Gamma, vector x) {
+  auto relative = x - exponent_shift(x);
+  auto shares = exp(relative);
+  vector[size(x)] result;
+  for (k in 1:size(x)) {
+    real mass = dot_product(col(Gamma, k), shares);
+    if (mass < 1e-200) {
+      result[k] = log_weighted_sum(col(Gamma, k), relative);
+    } else {
+      result[k] = log(mass);
+    }
+  }
+  return result;
+}
+
+// The forward algorithm in logs: the log marginal, and for each time, the log probabilities of the
+// states given the observations so far, up to a constant.
+@private tuple(real, matrix) filter_in_logs(matrix logs, matrix Gamma, vector rho) {
+  int K = rows(logs);
+  matrix[K, cols(logs)] filtered;
+  vector[K] joint = build vector[K](k: rho[k] > 0 ? log(rho[k]) : negative_infinity());
+  real total = 0;
+  for (n in 1:cols(logs)) {
+    if (n > 1) {
+      total += exponent_shift(joint);
+      joint = log_transition(Gamma, joint);
+    }
+    joint += col(logs, n);
+    filtered[:, n] = joint;
+  }
+  return (total + log_weighted_sum(ones_vector(K), joint), filtered);
 }
 
 @marginal real hmm_marginal(matrix log_omega, matrix Gamma, vector rho) {
+  auto logs = log_omega;
   auto transitions = Gamma;
-  auto filtered = filter_states(log_omega, transitions, rho);
-  return filtered.1;
+  auto start = rho;
+  require_markov_model(logs, transitions, start);
+  real result;
+  if (keeps_every_state(logs, transitions, start)) {
+    result = marginal_by_products(logs, transitions, start);
+  } else {
+    auto filtered = filter_in_logs(logs, transitions, start);
+    result = filtered.1;
+  }
+  return result;
 }
 
-@private matrix filtered_states(matrix log_omega, matrix Gamma, vector rho) {
-  auto filtered = filter_states(log_omega, Gamma, rho);
+@private matrix log_filtered_states(matrix logs, matrix Gamma, vector rho) {
+  require_markov_model(logs, Gamma, rho);
+  auto filtered = filter_in_logs(logs, Gamma, rho);
   require_finite("the log probability of the observations", filtered.1);
   return filtered.2;
 }
 
 matrix hmm_hidden_state_prob(data matrix log_omega, data matrix Gamma, data vector rho) {
-  auto transitions = Gamma;
-  auto states = filtered_states(log_omega, transitions, rho);
-  for (back in 2:cols(states)) {
+  auto logs = log_omega;
+  auto reversed = Gamma';
+  auto states = log_filtered_states(logs, reversed', rho);
+  vector[size(rho)] future = zeros_vector(size(rho));
+  for (back in 1:cols(states)) {
     int n = cols(states) + 1 - back;
-    auto predicted = col(states, n)' * transitions;
-    auto gain = build vector[size(rho)](k: predicted[k] > 0 ? states[k, n + 1] / predicted[k] : 0);
-    auto smoothed = col(states, n) .* (transitions * gain);
+    auto smoothed = softmax(col(states, n) + future);
     states[:, n] = smoothed;
+    future = log_transition(reversed, future + col(logs, n));
   }
   return states;
 }
 
 array[] int hmm_latent_rng(matrix log_omega, matrix Gamma, vector rho) {
+  auto logs = log_omega;
   auto transitions = Gamma;
-  auto states = filtered_states(log_omega, transitions, rho);
+  auto states = log_filtered_states(logs, transitions, rho);
   int N = cols(states);
   array[N] int path;
-  if (N > 0) path[N] = weighted_index_rng(col(states, N));
+  if (N > 0) path[N] = weighted_index_rng(softmax(col(states, N)));
   for (back in 2:N) {
     int n = N + 1 - back;
-    path[n] = weighted_index_rng(col(states, n) .* col(transitions, path[n + 1]));
+    path[n] = weighted_index_rng(softmax(col(states, n) + log(col(transitions, path[n + 1]))));
   }
   return path;
 }
