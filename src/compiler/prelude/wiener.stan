@@ -89,6 +89,40 @@
   return result;
 }
 
+// As a function of the distance to the boundary, the density at time t is roughly normal. This is
+// where it becomes negligible, on the far side (1) or the near side (-1) of its highest point
+// between two distances, as a share of the way between them.
+@private real start_cutoff(real t, real nearest, real farthest, real v, real sv, int side) {
+  real negligible = 36;
+  real centre = v * t;
+  real offset = fmin(fmax(centre, nearest), farthest) - centre;
+  real reach = sqrt(square(offset) + 2 * negligible * t * (1 + square(sv) * t));
+  return held_constant(fmin(fmax((centre + side * reach - nearest) / (farthest - nearest), 0), 1));
+}
+
+// With the start spread too. Soon after a delay ends, only the starts nearest to the boundary can
+// have reached it, so the rule is applied in panels that end where the first and last delays' do.
+@private real spread_passage(real t, real a, real w, real v, real sv, real sw, real st0, int side) {
+  real nearest = a * (1 - w - 0.5 * sw);
+  real farthest = nearest + a * sw;
+  real late = start_cutoff(t, nearest, farthest, v, sv, 1);
+  real early = t > st0 ? fmin(start_cutoff(t - st0, nearest, farthest, v, sv, 1), late) : late;
+  real first = side == 0 && st0 == 0 ? start_cutoff(t, nearest, farthest, v, sv, -1) : 0;
+  vector[4] ends = [first, early, late, side > 0 ? 1 : late]';
+  matrix[legendre_size(), 3] terms = rep_matrix(negative_infinity(), legendre_size(), 3);
+  for (panel in 1:3) {
+    real width = ends[panel + 1] - ends[panel];
+    if (width != 0) {
+      for (i in 1:legendre_size()) {
+        real start = w + sw * (0.5 - ends[panel] - width * legendre_node(i));
+        terms[i, panel] = log(width * legendre_weight(i))
+                          + delayed_passage(t, a, start, v, sv, st0, side);
+      }
+    }
+  }
+  return log_sum_exp(terms);
+}
+
 @private real passage(real y, real a, real t0, real w, real v, real sv, real sw, real st0,
                       int side) {
   require_positive("the boundary separation", a);
@@ -101,8 +135,7 @@
   require(w - 0.5 * sw > 0 && w + 0.5 * sw < 1, "the starting point runs from ", w - 0.5 * sw,
           " to ", w + 0.5 * sw, ", but must stay strictly between 0 and 1");
   return sw == 0 ? delayed_passage(y - t0, a, w, v, sv, st0, side)
-         : log_sum_exp(build vector[legendre_size()](i: log(legendre_weight(i))
-             + delayed_passage(y - t0, a, w + sw * (legendre_node(i) - 0.5), v, sv, st0, side)));
+                 : spread_passage(y - t0, a, w, v, sv, sw, st0, side);
 }
 
 @vectorised real wiener_lpdf(real y, real a, real t0, real w, real v) {
