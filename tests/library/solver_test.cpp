@@ -23,6 +23,23 @@ functions {
   vector mixed(real t, vector y, array[] int powers, tuple(real, vector) scales, complex z) {
     return [scales.1 * t^powers[2] + scales.2[2] * get_imag(z)]';
   }
+  vector thermostat(real t, vector y, real a) { return [(y[1] < 1 ? 2 : 0) - a * y[1]]'; }
+  vector restless(real t, vector y) { return [fmod(t, 1e-7) < 5e-8]'; }
+  // A ball on a spring that is stiffer on one side, and a count of the time that it spends there.
+  vector bouncing(real t, vector y, real a) {
+    return [y[2], -y[1] * (y[1] < 0 ? square(a) : 1), y[1] < 0]';
+  }
+  vector grazing(real t, vector y, real level) { return [y[2], -y[1], y[1] > level]'; }
+  vector clocked(real t, vector y, real a) { return [1, exp(normal_lpdf(y[1] | 20, 0.01 * a))]'; }
+  vector timed(real t, vector y, real lag) { return [1, fmod(y[1] + lag, 24) < 0.1]'; }
+  vector early(real t, vector y, real a) { return [t > -a && t < 0]'; }
+  vector draining(real t, vector y, real a) { return [y[1] > 0 ? -a * sqrt(y[1]) : 0]'; }
+  vector twins(real t, vector y, real a) {
+    return [a * y[1] / 3 - abs(y[1] - y[2]), y[2] * (a / 3) + fmax(y[1] - y[2], 0)]';
+  }
+  vector fading(real t, vector y, real a) { return [y[1] > 0 ? -1e7 * y[1] : 0, 1e7 * fmax(y[1], 0) - a * y[2]]'; }
+  vector waking(real t, vector y, real lag) { return [t > lag, y[1], y[2] > 0]'; }
+  vector stepped(real t, vector y, vector dy, real a) { return [dy[1] - y[2], y[2] ^ 3 + y[2] - (t >= 1 ? 10 : 2) - a]'; }
   vector explosive(real t, vector y) { return square(y); }
   vector refusing(real t, vector y) { if (t > 0.5) reject("too late at ", floor(2 * t)); return y; }
   vector too_long(real t, vector y) { return append_row(y, 1); }
@@ -34,6 +51,12 @@ functions {
   vector old_cube(vector y, vector theta, array[] real x_r, array[] int x_i) { return y .^ 3 - theta; }
   vector flattening(vector y, real a) { return atan(y - a); }
   vector rootless(vector y) { return square(y) + 1; }
+  vector quantile_gap(vector y, real p) { return [Phi(y[1]) - p]'; }
+  vector coupled_gap(vector y, real p) { return [inv_logit(y[1]) - p + y[2] - 1e6, y[2] - 1e6]'; }
+  vector vanishing(vector y) { return exp(-square(y)); }
+  vector level(vector y) { return fmax(y, 0) + 1e-9; }
+  vector touching(vector y, real a) { return square(y - a); }
+  vector conserved(vector y, real a) { return [a * y[1] - y[2], y[2] - a * y[1]]'; }
   real bell(real s, real complement, array[] real theta, array[] real x_r, array[] int x_i) {
     return exp(-theta[1] * square(s - theta[2]));
   }
@@ -184,6 +207,41 @@ TEST(Ode, SaysWhyItFails) {
                  "too_long returns 2 values, but the system has 1");
 }
 
+TEST(Ode, CrossesSwitchesOfTheState) {
+  // Three whole swings to the far side.
+  expect_same("ode_bdf(bouncing, [b, 0, 0]', 0, {23}, a)[1, 3]", "3 * pi() / a", 1e-8);
+  expect_same("ode_bdf(grazing, [0, b, 0]', 0, {10}, 1.2999)[1, 3]", "4 * acos(1.2999 / b)", 1e-5);
+  expect_same("sum(ode_bdf(draining, [b]', 0, {1, 9}, a)[:, 1])", "square(sqrt(b) - a / 2)", 1e-7);
+  expect_same("ode_rk45(timed, [0, 0]', 0, {100}, a)[1, 2]", "0.4", 1e-9);
+  expect_same("ode_bdf(waking, [0, 0, 0]', 0, {5}, b)[1, 3]", "5 - b", 1e-8);
+}
+
+TEST(Ode, StopsShortOfASwitchAtTimeZero) {
+  expect_same("ode_rk45(early, [0]', -50, {50}, a)[1, 1]", "a", 1e-12);
+}
+
+TEST(Ode, IsNotHeldUpByRoundingAtASwitch) {
+  expect_same("ode_bdf_tol(twins, [b, b]', 0, {9}, 1e-9, 1e-9, 200, a)[1, 1]", "b * exp(3 * a)",
+              1e-7);
+  expect_same("ode_bdf_tol(fading, [b, 0]', 0, {2}, 1e-9, 1e-9, 500, a)[1, 2]",
+              "b * exp(-2 * a) / (1 - a / 1e7)", 1e-7);
+}
+
+TEST(Ode, LooksAtEveryOutputTime) {
+  expect_same("ode_rk45(clocked, [0, 0]', 0, {20.01, 100}, a)[1, 2]", "Phi(1 / a)", 1e-4);
+}
+
+TEST(Ode, SaysWhenItChatters) {
+  expect_same("ode_bdf(thermostat, [0]', 0, {0.5}, a)[1, 1]", "2 / a * (1 - exp(-a / 2))", 1e-9);
+  expect_failure("ode_bdf(thermostat, [0]', 0, {5}, a)[1, 1]", "caught on a switch");
+  expect_failure("ode_rk45_tol(restless, [a]', 0, {5}, 1e-6, 1e-6, 300)[1, 1]", "more than 300");
+}
+
+TEST(Dae, GivesTheNewSideAtASwitchThatIncludesItsTime) {
+  expect_same("dae(stepped, [0, 1]', [1, 0]', 0, {1, 3}, a - 0.7)[1, 2]", "2 + (a - 0.7) / 13",
+              1e-9);
+}
+
 TEST(Dae, SolvesAConstrainedDecay) {
   expect_same("dae(balance, [b, a * b * b]', [-a * b, -2 * square(a * b)]', 0, {1, 2}, a)[2, 2]",
               "a * square(b) * exp(-4 * a)", 1e-8);
@@ -207,6 +265,31 @@ TEST(Roots, ConvergesWhereNewtonAloneDiverges) {
   expect_same("solve_newton(flattening, [30]', a)[1]", "a", 1e-12);
 }
 
+TEST(Roots, LeavesAPlateauWhereTheFunctionIsSmall) {
+  for (const char* guess : {"3", "-9", "7", "0"}) {
+    for (const char* p : {"4e-7 * a / 0.7", "1e-12 * a", "a"}) {
+      expect_same(fmt::format("solve_newton(quantile_gap, [{}]', {})[1]", guess, p),
+                  fmt::format("inv_Phi({})", p), 1e-9);
+    }
+  }
+  expect_same("solve_powell(coupled_gap, [6, 1e6]', 1e-2 * a)[1]", "logit(1e-2 * a)", 1e-6);
+}
+
+TEST(Roots, TakesNoFlatStretchForOne) {
+  expect_failure("solve_powell(vanishing, [a]')[1]", "no root was found");
+  expect_failure("solve_newton(vanishing, [40]')[1]", "no root was found");
+  expect_failure("solve_newton(level, [a]')[1]", "no root was found");
+  expect_failure("solve_newton(quantile_gap, [-50]', 1e-8)[1]", "no root was found");
+  expect_failure("solve_newton(quantile_gap, [0]', -1e-8)[1]", "no root was found");
+}
+
+TEST(Roots, AcceptsOneWithASingularJacobian) {
+  expect_same("solve_newton(touching, [3]', 0.5)[1]", "0.5", 1e-8);
+  expect_same("solve_newton(touching, [3]', 0)[1]", "0", 1e-8);
+  expect_same("solve_newton(touching, [0]', 0)[1]", "0", 1e-8);
+  expect_same("[0.3, -1] * solve_powell(conserved, [1, 1]', 0.3)", "0", 1e-12);
+}
+
 TEST(Roots, SaysWhyItFails) {
   expect_failure("solve_powell(rootless, [a]')[1]", "try another guess");
   expect_failure("solve_newton_tol(circle, [90, 1]', 1e-9, 1e-9, 2, a, b)[1]", "in 2 steps");
@@ -222,6 +305,82 @@ TEST(Quadrature, IntegratesOverEveryKindOfInterval) {
     };
     expect_same(fmt::format("integrate_1d(bell, {}, {}, {{a, b}}, none, no_ints)", low, high),
                 fmt::format("0.5 * sqrt(pi() / a) * ({} - {})", area(high), area(low)), 1e-9);
+  }
+}
+
+// Of an expression in x, a and b.
+std::unique_ptr<StanModel> integral_of(std::string_view integrand, std::string_view limits) {
+  return compile_text(fmt::format(R"(
+      functions {{
+        real f(real x, real xc, array[] real p, array[] real r, array[] int i) {{
+          real a = p[1];
+          real b = p[2];
+          return {};
+        }}
+      }}
+      transformed data {{ real inf = positive_infinity(); }}
+      parameters {{ real a; real b; }}
+      model {{ target += integrate_1d(f, {}, {{a, b}}, {{0.0}}, {{0}}); }})",
+                                  integrand, limits));
+}
+
+void expect_integral(std::string_view integrand, std::string_view limits, std::string_view exact) {
+  SCOPED_TRACE(fmt::format("{} over {}", integrand, limits));
+  const Evaluation got = evaluate(*integral_of(integrand, limits), point);
+  const Evaluation wanted = evaluate(*model_of(exact), point);
+  EXPECT_NEAR(got.value, wanted.value, 2e-8 * std::abs(wanted.value));
+  for (std::size_t k = 0; k < point.size(); ++k) {
+    EXPECT_NEAR(got.gradient[k], wanted.gradient[k],
+                1e-6 * (std::abs(wanted.value) + std::abs(wanted.gradient[k])));
+  }
+}
+
+TEST(Quadrature, FindsANarrowPeakOnEveryKindOfInterval) {
+  for (const char* limits : {"0, 1000", "-inf, inf", "-5, inf", "-inf, 1e4", "200, 1e12"}) {
+    expect_integral("x * exp(normal_lpdf(x | 300 + b, a))", limits, "300 + b");
+    expect_integral("b * exp(normal_lpdf(x | 300, 1e-3 * a))", limits, "b");
+    expect_integral("exp(double_exponential_lpdf(x | 300 + b, 0.01)) * x", limits, "300 + b");
+    expect_integral("exp(logistic_lpdf(x | 300 + b, 0.01)) * x", limits, "300 + b");
+    expect_integral("abs(x - 300) < a / 100 ? b : 0", limits, "a * b / 50");
+  }
+  expect_integral("exp(normal_lpdf(x | -1e6, a)) * b", "-inf, 0", "b");
+  expect_integral("exp(normal_lpdf(x | 0, 1e-9 * a)) * b", "-inf, inf", "b");
+  expect_integral("exp(normal_lpdf(x | 1e8, 1e7 * a)) * b", "0, inf", "b");
+  expect_integral("exp(-x) + b * exp(normal_lpdf(x | 7, 1e-4))", "0, inf", "1 + b");
+  expect_integral("exp(log_mix(a, normal_lpdf(x | -400, 0.1), normal_lpdf(x | 900, b))) * x",
+                  "-inf, inf", "900 - 1300 * a");
+  expect_integral("exp(gamma_lpdf(x | 1e5, 100 * a)) * x", "0, inf", "1000 / a");
+  expect_integral("exp(beta_lpdf(x | 3e5 * a, 1e5)) * x", "0, 1", "3 * a / (3 * a + 1)");
+  expect_integral("exp(lognormal_lpdf(x | 9 * a, 0.001))", "0, inf", "1");
+  expect_integral("a / (1e-8 + square(x - 40))", "-inf, inf", "1e4 * pi() * a");
+}
+
+TEST(Quadrature, DifferentiatesByThePlaceOfAJump) {
+  expect_integral("x > a ? exp(-b * x) : 0", "0, inf", "exp(-a * b) / b");
+  expect_integral("x < -a ? exp(b * x) : 0", "-inf, 5", "exp(-a * b) / b");
+  expect_integral("x > a - 0.7 ? b : 0", "-1, 1", "b * (1.7 - a)");
+  expect_integral("floor(x / b)", "0, 3", "b + 2 * (3 - 2 * b)");
+  expect_integral("floor(x) * exp(-a * x)", "0, inf", "1 / (a * expm1(a))");
+  expect_integral("log(abs(x - 1)) * a", "0, 2", "-2 * a");
+  expect_integral("x > 5 ? a : 0", "0, 1", "0");
+}
+
+TEST(Quadrature, RefusesWhatItCannotFind) {
+  for (const auto& [integrand, limits] : {
+           std::pair{"a / x", "0, 1"},
+           {"a / x", "1, inf"},
+           {"a", "-inf, 0"},
+           {"a / abs(x - 1)", "0, 3"},
+           {"a / (x - 1)", "0, 3"},
+           {"a / square(x - 1)", "0, 3"},
+           {"sin(a * x) / x", "0, inf"},
+           {"sqrt(a - x)", "0, 1"},
+           {"x ^ -0.999", "0, 1"},
+           {"fmod(x, 1e-5) < 1e-9", "0, 1"},
+           {"exp(-eigenvalues_sym([[1e6 * (x * (x - 600) + 9e4)]])[1])", "0, 1000"},
+       }) {
+    EXPECT_FALSE(std::isfinite(evaluate(*integral_of(integrand, limits), point).value))
+        << integrand;
   }
 }
 

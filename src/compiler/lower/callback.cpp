@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/lower/switches.hpp"
+
 namespace mixwell::lower {
 namespace {
 
 using ir::Builder;
 using ir::none;
 using ir::Op;
-
-// The arguments of a callback. The first three are those of any gradient.
-enum Position : std::uint8_t { kPoint, kSum, kJacobian, kInputs, kOutputs, kConstants, kSizes };
+using namespace callback_arguments;
 
 // A Jacobian's rows are written out while that takes no more nodes than this.
 constexpr std::size_t most_unrolled_nodes = 20'000;
 constexpr std::int64_t most_unrolled_rows = 16;
+// Enough for a function that calls itself for each dose, and well within the deepest inlining.
+constexpr int most_traced_recursions = 200;
 constexpr int most_nested_solvers = 6;
 
 // Whether no derivative flows into a value.
@@ -94,7 +96,7 @@ class Writer {
     }
     outputs_ = plan.function.result.rank() == 0 ? out.integer(1) : sizes_[0];
     lay_out();
-    x_ = out.argument(kInputs, inputs_, true);
+    time_ = state_ = x_ = out.argument(kInputs, inputs_, true);
     y_ = out.argument(kOutputs, outputs_, false);
   }
 
@@ -102,6 +104,13 @@ class Writer {
     const Tensor result = call(none);
     copy_into(out, dense_view(out, y_, result.dims, false), result, false);
     return out.finish();
+  }
+
+  ir::Function traceable_values() {
+    inner_.recursions_to_inline = most_traced_recursions;
+    time_ = out.argument(kTime, inputs_, true);
+    state_ = out.argument(kState, inputs_, true);
+    return values();
   }
 
   ir::Function jacobian(std::size_t nodes_per_row) {
@@ -154,8 +163,8 @@ class Writer {
     return plan_.function.parameters.size() - plan_.further_arguments.size();
   }
 
-  Tensor input(const Place& place, bool is_matrix, Id row) {
-    const Tensor stored = unpack(out, x_, place.offset, place.dims, ir::Type::Real, is_matrix);
+  Tensor input(Id buffer, const Place& place, bool is_matrix, Id row) {
+    const Tensor stored = unpack(out, buffer, place.offset, place.dims, ir::Type::Real, is_matrix);
     if (row == none) return stored;
     return {.dims = place.dims, .compute = [this, stored, row](const Ids& indices) {
               const Id address = address_of(out, stored, indices);
@@ -181,7 +190,8 @@ class Writer {
     for (std::size_t k = 0; k < own_arguments(); ++k, ++place) {
       // No solver needs the derivative by a single real of its own, such as the time.
       arguments.push_back({plan_.function.parameters[k]->type,
-                           {input(*place, false, place->dims.empty() ? none : row)}});
+                           {place->dims.empty() ? input(time_, *place, false, none)
+                                                : input(state_, *place, false, row)}});
     }
     auto capture = plan_.captures.begin();
     for (const Value& argument : plan_.further_arguments) {
@@ -192,7 +202,7 @@ class Writer {
                                  : capture->route == Capture::Route::Constants
                                      ? unpack(out, constants_, place->offset, place->dims,
                                               capture->tensor.type, capture->is_matrix)
-                                     : input(*place, capture->is_matrix, row));
+                                     : input(x_, *place, capture->is_matrix, row));
       }
     }
     for (Value& argument : arguments) argument = settle(out, std::move(argument));
@@ -214,7 +224,7 @@ class Writer {
   Ids sizes_;
   std::vector<Place> places_;
   Id inputs_ = none, outputs_ = none;
-  Id x_ = none, y_ = none, point_ = none, constants_ = none;
+  Id x_ = none, time_ = none, state_ = none, y_ = none, point_ = none, constants_ = none;
 };
 
 }  // namespace
@@ -228,7 +238,8 @@ bool is_constant(Builder& out, const Tensor& tensor) {
 }
 
 CompiledCallback::CompiledCallback(Lowering& caller, const lang::Function& function, Id variables,
-                                   std::span<const Value> further_arguments, Captured& captured)
+                                   std::span<const Value> further_arguments, bool is_followed,
+                                   Captured& captured)
     : prints_(caller.settings.prints && function.has_effects) {
   thread_local int depth = 0;
   const Scoped deeper(depth, depth + 1);
@@ -251,8 +262,14 @@ CompiledCallback::CompiledCallback(Lowering& caller, const lang::Function& funct
   ir::Function values = Writer(plan, settings).values();
   settings.is_density = true;
   settings.prints = false;
-  variants_[1].define(settings.backend, Writer(plan, settings).jacobian(values.nodes.size()), true);
-  variants_[0].define(settings.backend, std::move(values), false);
+  variants_[kWithJacobian].define(settings.backend,
+                                  Writer(plan, settings).jacobian(values.nodes.size()), true);
+  variants_[kValues].define(settings.backend, std::move(values), false);
+  if (!is_followed) return;
+  Inspector inspector = find_switches(Writer(plan, settings).traceable_values());
+  traits_ = inspector.traits;
+  variants_[kWithSwitches].define(settings.backend, std::move(inspector.report), false);
+  variants_[kSwitchGradient].define(settings.backend, std::move(inspector.quantity), true);
 }
 
 CompiledCallback::Session::Session(const CompiledCallback& compiled, runtime::Machine& caller,
@@ -260,25 +277,49 @@ CompiledCallback::Session::Session(const CompiledCallback& compiled, runtime::Ma
     : compiled_(compiled),
       caller_(caller),
       parameters_(captured[0].values, static_cast<std::size_t>(captured[0].rows)) {
-  arguments_[kSum] = &unused_sum_;
+  arguments_[kSum] = &sum_;
   arguments_[kConstants] = captured[1].values;
   arguments_[kSizes] = captured[2].values;
 }
 
+inline ir::Status CompiledCallback::Session::run(Variant variant) {
+  if (executables_[variant] == nullptr) [[unlikely]] {
+    executables_[variant] = &compiled_.variants_[variant].executable();
+    machines_[variant] = &caller_.callee(executables_[variant]);
+  }
+  return executables_[variant]->run(*machines_[variant], arguments_);
+}
+
 bool CompiledCallback::Session::call(void* session, const double* x, double* y, double* jacobian) {
   Session& self = *static_cast<Session*>(session);
-  const int variant = jacobian == nullptr ? 0 : 1;
   // The Jacobian's rows would each print, so it is the values that do.
-  if (variant == 1 && self.compiled_.prints_ && !call(session, x, y, nullptr)) return false;
-  if (self.executables_[variant] == nullptr) [[unlikely]] {
-    self.executables_[variant] = &self.compiled_.variants_[variant].executable();
-    self.machines_[variant] = &self.caller_.callee(self.executables_[variant]);
-  }
+  if (jacobian != nullptr && self.compiled_.prints_ && !call(session, x, y, nullptr)) return false;
   self.arguments_[kPoint] = self.arguments_[kJacobian] = jacobian;
   self.arguments_[kInputs] = const_cast<double*>(x);
   self.arguments_[kOutputs] = y;
-  self.status_ = self.executables_[variant]->run(*self.machines_[variant], self.arguments_);
+  self.status_ = self.run(jacobian == nullptr ? kValues : kWithJacobian);
   return self.status_ == ir::Status::Done;
+}
+
+// It looks at places where the solution may never go, so a failure here is nobody's concern.
+runtime::Index CompiledCallback::Session::inspect(void* session,
+                                                  const runtime::Inspection& inspection) {
+  Session& self = *static_cast<Session*>(session);
+  double limits[] = {static_cast<double>(inspection.outcomes.size()),
+                     static_cast<double>(inspection.held)};
+  for (const Position input : {kPoint, kInputs, kTime, kState})
+    self.arguments_[input] = const_cast<double*>(inspection.x);
+  self.arguments_[kJacobian] = inspection.gradient;
+  self.arguments_[kOutputs] = inspection.y;
+  self.arguments_[kLimits] = limits;
+  self.arguments_[kOutcomes] = const_cast<double*>(inspection.outcomes.data());
+  self.arguments_[kSwitches] = &inspection.switches->outcome;
+  self.sum_ = 0;
+  const Variant variant = inspection.gradient == nullptr ? kWithSwitches : kSwitchGradient;
+  if (self.run(variant) == ir::Status::Done)
+    return variant == kWithSwitches ? static_cast<runtime::Index>(self.sum_) : inspection.held;
+  self.machines_[variant]->text.clear();
+  return -1;
 }
 
 ir::Status CompiledCallback::Session::finish() {

@@ -2,6 +2,7 @@
 
 // A user's function, compiled on its own so that a solver can call it.
 
+#include "compiler/lower/callback_arguments.hpp"
 #include "compiler/lower/lowering.hpp"
 #include "compiler/lower/packing.hpp"
 #include "compiler/runtime/solvers.hpp"
@@ -23,10 +24,14 @@ class CompiledCallback {
  public:
   // The function's first arguments are the solver's: single reals, and vectors of `variables`
   // elements. It returns one real or one such vector. Emits the code that fills `captured`.
+  // `is_followed` if the solver follows the function along its first argument, a time.
   CompiledCallback(Lowering& caller, const lang::Function& function, Id variables,
-                   std::span<const Value> further_arguments, Captured& captured);
+                   std::span<const Value> further_arguments, bool is_followed, Captured& captured);
 
   [[nodiscard]] bool prints() const { return prints_; }
+
+  // The values alone; with their Jacobian; with their switches; the gradient of one switch.
+  enum Variant : std::uint8_t { kValues, kWithJacobian, kWithSwitches, kSwitchGradient, kVariants };
 
   // One solve's use of the function. `captured` is the three arrays, in order.
   class Session {
@@ -34,27 +39,31 @@ class CompiledCallback {
     Session(const CompiledCallback& compiled, runtime::Machine& caller,
             const runtime::Array* captured);
 
-    [[nodiscard]] runtime::Callback callback() { return {&call, this, parameters_}; }
+    [[nodiscard]] runtime::Callback callback() {
+      return {&call, this, parameters_, compiled_.traits_, &inspect};
+    }
     // How the last call ended. Passes its message, if any, to the caller.
     ir::Status finish();
 
    private:
     static bool call(void* session, const double* x, double* y, double* jacobian);
+    static runtime::Index inspect(void* session, const runtime::Inspection& inspection);
+    ir::Status run(Variant variant);
 
     const CompiledCallback& compiled_;
     runtime::Machine& caller_;
     std::span<const double> parameters_;
-    const ir::Executable* executables_[2] = {};
-    runtime::Machine* machines_[2] = {};
-    double* arguments_[7] = {};
-    double unused_sum_ = 0;
+    const ir::Executable* executables_[kVariants] = {};
+    runtime::Machine* machines_[kVariants] = {};
+    double* arguments_[callback_arguments::kPositions] = {};
+    double sum_ = 0;
     ir::Status status_ = ir::Status::Done;
   };
 
  private:
   bool prints_;
-  // The values alone, and with their Jacobian.
-  Subroutine variants_[2];
+  runtime::Traits traits_;
+  Subroutine variants_[kVariants];
 };
 
 }  // namespace mixwell::lower

@@ -52,7 +52,8 @@ Value Lowering::invoke(const lang::Function& function, std::vector<Value> argume
     refuse("functions call each other more than " + std::to_string(deepest_call) + " deep here");
   check_stop();
   const auto is_this = [&](const Activation* active) { return active->function == &function; };
-  if (function.is_recursive && std::any_of(activations_.begin(), activations_.end(), is_this)) {
+  if (function.is_recursive && std::any_of(activations_.begin(), activations_.end(), is_this) &&
+      --recursions_to_inline < 0) {
     return call_recursively(*this, function, arguments);
   }
   if (observer != nullptr) observer->before_call(*this, function, arguments);

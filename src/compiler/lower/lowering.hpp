@@ -100,6 +100,8 @@ class Lowering {
   ir::Builder out;
   Id target = ir::none;  // the slot that `target +=` adds to
   Observer* observer = nullptr;
+  // This many calls of a function by itself are inlined too, for an analysis to see into them.
+  int recursions_to_inline = 0;
 
  private:
   struct Frame {

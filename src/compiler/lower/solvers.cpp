@@ -187,8 +187,9 @@ std::optional<Value> Lowering::invoke_solver(const lang::Function& function,
   const Id n = initial.dim(0);
 
   Captured captured;
-  auto callback = std::make_unique<CompiledCallback>(*this, *arguments[0].function, n,
-                                                     std::span(arguments).subspan(4), captured);
+  auto callback = std::make_unique<CompiledCallback>(
+      *this, *arguments[0].function, n, std::span(arguments).subspan(4),
+      is_in_time || method == Method::Integral, captured);
   Id width = out.integer(1);
   if (settings.is_density && method != Method::Gradient) {
     width = out.add(width, captured.parameters.rows);

@@ -41,6 +41,8 @@
 
 @private array[] vector trajectory(tuple(matrix, real) result, real max_num_steps) {
   require(result.2 != 2, "reaching the next time takes more than ", max_num_steps, " steps");
+  require(result.2 != 4, "the solution is caught on a switch of the function, with each side",
+          " pushing it back across; make the switch gradual, as with inv_logit");
   require(result.2 == 0, "the steps became too small; the solution may not be finite");
   return build array[cols(result.1)](k: result.1[:, k]);
 }
@@ -189,8 +191,8 @@ array[] vector dae(function vector(real, vector, vector, ...args) residual, vect
       max_num_steps);
   auto result = root_solver(f, held_constant(guess), controls, zeros_vector(0), ...args);
   require(result.2 != 2, "no root was found in ", max_num_steps, " steps");
-  require(result.2 == 0, "no point was found at which the function is within ", f_tol,
-          " of zero; try another guess");
+  require(result.2 == 0, "no root was found at which the function is within ", f_tol,
+          " of zero and not merely flat; try another guess");
   return result.1[:, 1];
 }
 
@@ -234,6 +236,8 @@ real integrate_1d(function real(real, real, array[] real, data array[] real, dat
       ", but must be in order");
   require_positive("the tolerance", rel_tol);
   auto result = integral_solver(f, [0]', [rel_tol]', held_constant([a, b]'), theta, x_r, x_i);
+  require(result.2 != 5, "the function is zero at every point tried, but a narrow peak may lie",
+          " between them; give limits nearer to its mass");
   require(result.2 == 0, "the integral, or a derivative of it,",
           " could not be found to a relative error of ", rel_tol);
   real at_a = is_constant(a) || !is_bound(a) ? 0.0 : f(a, 0, theta, x_r, x_i);

@@ -2,12 +2,13 @@
 // of a step are the slopes at its three stages, so that one method serves F(t, y, y') = 0 too.
 // Kept over CVODES: faster up to four variables, and it restarts at full order after a switch.
 
-#include "compiler/runtime/radau.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <vector>
+
+#include "compiler/runtime/crossings.hpp"
+#include "compiler/runtime/stepping.hpp"
 
 namespace mixwell::runtime {
 namespace {
@@ -35,48 +36,66 @@ std::array<double, kStages> interpolation_weights(double at) {
 
 class Radau {
  public:
-  Radau(const InitialValueProblem& problem, Equation equation, const Progress& progress)
+  Radau(const InitialValueProblem& problem, Equation equation, Crossings* crossings,
+        Progress& progress)
       : problem_(problem),
+        crossings_(crossings),
+        progress_(progress),
         is_ordinary_(equation == Equation::Ordinary),
         n_(progress.state.rows),
         width_(progress.state.columns),
         own_inputs_(1 + (is_ordinary_ ? n_ : 2 * n_)),
         inputs_(own_inputs_ + problem.function.parameter_count()),
-        time_(progress.time),
-        known_slopes_(progress.slope.columns),
+        known_slopes_(is_ordinary_ || progress.time > problem.start ? width_ : 1),
         // The estimate is of third order, and the solution of fifth.
         relative_(0.1 * std::pow(problem.tolerances.relative, 2.0 / 3)),
         absolute_(relative_ * problem.tolerances.absolute / problem.tolerances.relative) {
-    copy(progress.state, state_);
-    copy(progress.slope, slope_.some_columns(0, known_slopes_));
     std::ranges::copy(problem.function.parameters, x_.data + own_inputs_);
   }
 
-  Outcome run(double step, Index output) {
+  Outcome run() {
+    Index &output = progress_.next_output, &steps = progress_.steps;
+    // Explicit steps before these have an allowance of their own.
+    const Index allowance = problem_.tolerances.max_steps;
+    Index most_steps = allowance + (is_ordinary_ ? std::min(steps, allowance) : 0);
     for (; output < std::ssize(problem_.times); ++output) {
-      const double goal = problem_.times[output];
-      for (Index steps = 0; time_ < goal;) {
-        if (steps >= problem_.tolerances.max_steps) return Outcome::TooManySteps;
-        if (is_too_small(step, time_)) return Outcome::NoProgress;
-        const bool arrives = time_ + 1.01 * step >= goal;
-        const double h = arrives ? goal - time_ : step;
-        const double error = attempt(h);
+      while (time_ < problem_.times[output]) {
+        if (steps >= most_steps) return Outcome::TooManySteps;
+        double goal = problem_.times[output];
+        if (crossings_)
+          goal = std::min(goal, crossings_->horizon(progress_.knot(), progress_.step));
+        if (goal <= time_) return Outcome::Solved;
+        if (is_too_small(progress_.step, time_)) return Outcome::NoProgress;
+        step_towards(goal);
         if (is_rejected_) return Outcome::Rejected;
-        const double growth = std::isnan(error) ? 0.3 : 0.9 / std::sqrt(std::sqrt(error));
-        const double proposed = h * std::clamp(growth, 0.2, 8.0);
-        const bool is_accepted = error <= 1;
-        step = is_accepted && arrives && growth >= 1 ? std::max(step, proposed) : proposed;
-        if (!is_accepted) continue;
-        accept(h);
-        time_ = arrives ? goal : time_ + h;
-        ++steps;
       }
       copy(state_, problem_.state_at(output));
+      steps = 0;
+      most_steps = allowance;
     }
     return Outcome::Solved;
   }
 
  private:
+  void step_towards(double goal) {
+    double& step = progress_.step;
+    const bool arrives = time_ + 1.01 * step >= goal;
+    const double h = arrives ? goal - time_ : step, reached = arrives ? goal : time_ + h;
+    const double error = attempt(h);
+    if (const double share = crossings_ ? share_to_retry(h, reached, error) : 1; share < 1) {
+      step = share * h;
+      return;
+    }
+    const double growth = std::isnan(error) ? 0.3 : 0.9 / std::sqrt(std::sqrt(error));
+    const double proposed = h * std::clamp(growth, 0.2, 8.0);
+    step = std::min(arrives && growth >= 1 ? std::max(step, proposed) : proposed,
+                    problem_.longest_step());
+    if (!(error <= 1)) return;
+    accept(h);
+    time_ = reached;
+    ++progress_.steps;
+  }
+
   View allocate(Index rows, Index columns) {
     return column_major(storage_.emplace_back(rows * columns).data(), rows, columns);
   }
@@ -209,6 +228,20 @@ class Radau {
     return estimate_error(h);
   }
 
+  // Below 1 for a step that is within the tolerance, but passes a switch.
+  double share_to_retry(double h, double reached, double error) {
+    if (!(error <= 1)) {
+      crossings_->suspect(h);
+      return 1;
+    }
+    copy(state_.some_columns(0, 1), reached_);
+    for (int j = 0; j < kStages; ++j) {
+      add_scaled(reached_, h * kWeights[kStages - 1][j], stage(stages_, j).some_columns(0, 1));
+    }
+    return crossings_->review(progress_.knot(),
+                              {reached, reached_.data, stage(stages_, kStages - 1).data});
+  }
+
   void accept(double h) {
     for (int j = 0; j < kStages; ++j) {
       add_scaled(state_, h * kWeights[kStages - 1][j], stage(stages_, j));
@@ -220,16 +253,18 @@ class Radau {
   }
 
   const InitialValueProblem& problem_;
+  Crossings* crossings_;
+  Progress& progress_;
   bool is_ordinary_;
   Index n_, width_, own_inputs_, inputs_;
-  double time_;
+  double& time_ = progress_.time;
   Index known_slopes_;
   double relative_, absolute_;
   double last_step_ = 0;
   bool is_rejected_ = false;
 
   std::vector<std::vector<double>> storage_;
-  View state_ = allocate(n_, width_), slope_ = allocate(n_, width_);
+  View state_ = progress_.state, slope_ = progress_.slope, reached_ = allocate(n_, 1);
   View mismatch_ = allocate(n_, width_), error_ = allocate(n_, width_);
   View stages_ = allocate(kStages * n_, width_), last_stages_ = allocate(kStages * n_, 1);
   View x_ = allocate(inputs_, 1), residual_ = allocate(kStages * n_, 1);
@@ -240,20 +275,10 @@ class Radau {
 
 }  // namespace
 
-Outcome finish_implicitly(const InitialValueProblem& problem, Equation equation,
-                          const Progress& progress) {
-  return Radau(problem, equation, progress).run(progress.step, progress.next_output);
-}
-
-Outcome solve_dae(const InitialValueProblem& problem, const double* slope) {
-  if (problem.times.empty() || problem.initial.empty()) return Outcome::Solved;
-  std::vector<double> slopes(slope, slope + problem.initial.rows);
-  return finish_implicitly(problem, Equation::Algebraic,
-                           {.time = problem.start,
-                            .step = 1e-4 * (problem.times.back() - problem.start),
-                            .next_output = 0,
-                            .state = problem.initial,
-                            .slope = column_major(slopes.data(), problem.initial.rows, 1)});
+Outcome step_implicitly(const InitialValueProblem& problem, Equation equation, Crossings* crossings,
+                        Progress& progress) {
+  progress.pause = Pause::AtSwitch;
+  return Radau(problem, equation, crossings, progress).run();
 }
 
 }  // namespace mixwell::runtime

@@ -31,23 +31,25 @@ class Dogleg {
     std::ranges::copy(function.parameters, x_.data + n_);
   }
 
-  Outcome run(const Tolerances& tolerances) {
+  // From the guess, with a first step no longer than `radius`.
+  Outcome run(const Tolerances& tolerances, double radius) {
     const View point = root_.some_columns(0, 1);
-    double radius = 100 * std::max(length(point), 1.0);
-    Outcome outcome = Outcome::TooManySteps;
-    bool is_last = false;
+    bool has_settled = false, is_stuck = false;
     for (Index steps = 0;; ++steps) {
       copy(point, x_.some_rows(0, n_));
       if (!function_(x_.data, value_.data, jacobian_.data)) return Outcome::Rejected;
       copy(partials(0, n_), lu_.factors);
       lu_.factor();
-      if (is_last || length(value_) == 0) outcome = Outcome::NoProgress;
-      if (outcome == Outcome::NoProgress || steps >= tolerances.max_steps) break;
+      find_directions();
+      is_stuck = is_stuck || length(value_) == 0;
+      const bool is_last = is_stuck || steps >= tolerances.max_steps;
+      if ((has_settled || is_last) && length(value_) <= tolerances.absolute && is_at_root()) break;
+      if (is_last) return is_stuck ? Outcome::NoProgress : Outcome::TooManySteps;
       if (!find_step(radius)) return Outcome::Rejected;
       add_scaled(point, 1, step_);
-      is_last = length(step_) <= tolerances.relative * length(point);
+      has_settled = length(step_) <= tolerances.relative * length(point);
+      is_stuck = length(step_) == 0;
     }
-    if (!(length(value_) <= tolerances.absolute)) return outcome;
     differentiate();
     return Outcome::Solved;
   }
@@ -59,6 +61,38 @@ class Dogleg {
   }
   [[nodiscard]] View partials(Index first, Index count) const {
     return jacobian_.some_rows(first, count).transposed();
+  }
+
+  // How near a variable must be to the root. It is loose, since only noise in the function or a
+  // multiple root keeps the steps from coming far nearer.
+  [[nodiscard]] double nearness(Index j) const { return 1e-4 * std::abs(root_(j, 0)) + 1e-10; }
+
+  // A function is also small far along a tail or a plateau, but there Newton's step is long.
+  bool is_at_root() {
+    bool is_near = true;
+    for (Index j = 0; j < n_; ++j) is_near = is_near && std::abs(newton_(j, 0)) <= nearness(j);
+    return is_near || is_singular_root();
+  }
+
+  // With no Newton step to go by, the function must be zero to rounding, and no variable idle.
+  bool is_singular_root() {
+    constexpr double kRounding = 1e-14;
+    for (Index i = 0; i < n_; ++i) {
+      double terms = 0;
+      for (Index j = 0; j < n_; ++j) terms += std::abs(jacobian_(j, i) * root_(j, 0));
+      if (!(std::abs(value_(i, 0)) <= kRounding * terms)) return false;
+    }
+    for (Index j = 0; j < n_; ++j) {
+      if (!responds(j, nearness(j)) && !responds(j, -nearness(j))) return false;
+    }
+    return true;
+  }
+
+  bool responds(Index variable, double change) {
+    x_(variable, 0) += change;
+    const bool is_defined = function_(x_.data, trial_.data, nullptr);
+    x_(variable, 0) = root_(variable, 0);
+    return is_defined && !std::equal(trial_.data, trial_.data + n_, value_.data);
   }
 
   // Newton's step, and the one to the lowest point along the steepest descent.
@@ -91,16 +125,15 @@ class Dogleg {
 
   // Leaves a step that lowers the function, or zero. False if the function rejects a point.
   bool find_step(double& radius) {
-    find_directions();
     const View point = root_.some_columns(0, 1);
     const double current = dot(value_, value_);
     while (true) {
       follow_dogleg(radius);
       const double stride = length(step_);
       if (!(stride > 1e-16 * length(point))) break;
-      copy(value_, trial_);
+      set_zero(trial_);
       add_product(trial_, 1, partials(0, n_), step_);
-      const double promised = current - dot(trial_, trial_);
+      const double promised = -2 * dot(value_, trial_) - dot(trial_, trial_);
       if (!(promised > 0)) break;
       copy(point, x_.some_rows(0, n_));
       add_scaled(x_.some_rows(0, n_), 1, step_);
@@ -135,7 +168,21 @@ class Dogleg {
 }  // namespace
 
 Outcome find_root(const Callback& function, const Tolerances& tolerances, const View& root) {
-  return Dogleg(function, root).run(tolerances);
+  const View point = root.some_columns(0, 1);
+  Scratch kept;
+  const View guess = kept.copy_of(point);
+  const double largest = std::max(length(guess), 1.0);
+  double smallest = largest;
+  for (Index i = 0; i < guess.rows; ++i)
+    smallest = std::min(smallest, std::max(std::abs(guess(i, 0)), 1.0));
+  Dogleg dogleg(function, root);
+  // A long first step is quick if it works, but may land on a plateau where the function is small.
+  for (const double radius : {100 * largest, smallest, 0.1 * smallest}) {
+    copy(guess, point);
+    const Outcome outcome = dogleg.run(tolerances, radius);
+    if (outcome != Outcome::NoProgress) return outcome;
+  }
+  return Outcome::NoProgress;
 }
 
 }  // namespace mixwell::runtime
