@@ -111,6 +111,10 @@ TEST(Meaning, ADecisionIsTakenOnce) {
       "f[n]); } for (n in 1:N) target += (f[n] == top) * f[n];",
       FORMULA { return largest_row([&](int n) { return exp(a * x(n) + b); }); });
   expect_density(
+      "vector[N] f; real top = -9; for (n in 1:N) { f[n] = b * x[n]; top = fmax(top, f[n]); } for "
+      "(n in 1:N) target += a * (top - f[n] == 0);",
+      FORMULA { return a; });
+  expect_density(
       "for (n in 1:N) { real f = exp(b * x[n]); target += a * (f / fmax(f, 0.01) == 1); }",
       FORMULA { return a * rows; });
   expect_density(
@@ -156,11 +160,13 @@ TEST(Meaning, ZerosInTheDataLeaveTheGradientFinite) {
         });
       });
   expect_density(
-      "real t = 0; for (n in 1:N) t += poisson_lpmf(group[n] > 1 | (group[n] - 1) * a); target += "
-      "b * t;",
+      "real t = 0; for (n in 1:N) { int is_open = group[n] > 1; t += poisson_lpmf(is_open * (n % "
+      "3) | is_open * exp(x[n]) * a); } target += b * t;",
       FORMULA {
         return b * over_rows([&](int n) {
-                 return (group(n) > 1 ? log((group(n) - 1) * a) : 0) - (group(n) - 1) * a;
+                 return group(n) == 1
+                            ? 0
+                            : n % 3 * (x(n) + log(a)) - exp(x(n)) * a - std::lgamma(n % 3 + 1);
                });
       });
 }

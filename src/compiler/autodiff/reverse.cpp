@@ -51,7 +51,6 @@ class Differentiator : public Rewriter {
       : Rewriter(source),
         usage_(source),
         is_active_(find_active(source, usage_)),
-
         singularities_(source, usage_),
         facts_(source.nodes.size()),
         sweeps_(source.regions.size()) {}
@@ -409,7 +408,6 @@ class Differentiator : public Rewriter {
 
   Usage usage_;
   std::vector<bool> is_active_;
-
   Singularities singularities_;
   std::vector<Facts> facts_;
   std::vector<Sweep> sweeps_;
