@@ -85,7 +85,7 @@ sanitize: sanitizer-packages
 	done
 
 sanitize-readers: sanitizer-packages
-	cmake --preset sanitizers --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --preset readers --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build --preset readers --parallel $(JOBS)
 	ctest --preset readers --parallel $(JOBS)
 
@@ -183,4 +183,4 @@ bench-report: mixwell $(VENV)/installed
 	$(VENV)/bin/python -m bench.report
 
 clean:
-	rm -rf build build-debug build-lint build-sanitizers build-threads
+	rm -rf build build-debug build-lint build-readers build-sanitizers build-threads

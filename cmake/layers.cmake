@@ -21,7 +21,7 @@ function(mixwell_includes target)
 endfunction()
 
 # A target that only precompiles the common headers and those given, for others to reuse. Most files
-# spend longer on these than on their own code. A file still includes what it uses: the lint sees to that.
+# spend longer on these than on their own code.
 function(mixwell_header_cache name)
   set(headers algorithm array atomic chrono cmath deque filesystem functional map memory mutex numeric
               optional set span stop_token string unordered_map variant vector fmt/format.h ${ARGN})

@@ -68,7 +68,8 @@ mixwell_folder(stan/recipe IN mixwell_stan COLD
 mixwell_embed(mixwell_lang base/embedded_files.hpp base::prelude_files compiler/prelude/*.stan)
 target_include_directories(mixwell_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # These decompositions are rarely called, and slow to optimise.
-set_source_files_properties(compiler/runtime/decompositions.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(compiler/runtime/decompositions.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CONFIG:Release>:-O1>)
 # These run for every cell of a table, or during sampling.
 set_source_files_properties(
   stan/tables/cells.cpp stan/tables/numbers.cpp stan/tables/parse_sheet.cpp stan/tables/records.cpp

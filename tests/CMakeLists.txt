@@ -36,7 +36,7 @@ function(mixwell_pytest name)
   endif()
 endfunction()
 
-foreach(name IN ITEMS core exact)
+foreach(name IN ITEMS core exact readers)
   mixwell_gtest(${name} mixwell::core)
 endforeach()
 
@@ -51,7 +51,8 @@ endforeach()
 
 mixwell_test(package ${CMAKE_CURRENT_SOURCE_DIR}/package/run ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR}
              -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-             "-DCMAKE_CXX_FLAGS_DEBUG=${CMAKE_CXX_FLAGS_DEBUG}" -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE})
+             "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" "-DCMAKE_CXX_FLAGS_DEBUG=${CMAKE_CXX_FLAGS_DEBUG}"
+             -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE})
 
 if(NOT MIXWELL_STAN)
   return()
@@ -62,6 +63,9 @@ foreach(name IN ITEMS calibration compiler data discrete estimate formula lang l
 endforeach()
 
 mixwell_test(layers ${CMAKE_CURRENT_SOURCE_DIR}/layers/run ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR})
+
+# After a precompiled header, GCC 12 cannot compile Eigen's intrinsics without optimising.
+set_source_files_properties(recentre/recentre_test.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # These run the program.
 foreach(name IN ITEMS cli runs)

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -26,8 +26,10 @@ inline const CompileOptions reference{.disabled_passes = {"all"}, .interpret = t
 // The first seed and the number of random programs to run.
 inline std::pair<unsigned, unsigned> chosen_programs(unsigned count) {
   unsigned first = 0;
-  if (const char* chosen = std::getenv("MIXWELL_PROGRAMS"))
-    std::sscanf(chosen, "%u:%u", &first, &count);
+  if (const char* chosen = std::getenv("MIXWELL_PROGRAMS")) {
+    char colon = 0;
+    std::istringstream(chosen) >> first >> colon >> count;
+  }
   return {first, count};
 }
 

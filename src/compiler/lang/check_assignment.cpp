@@ -20,7 +20,9 @@ bool is_part(const ast::Expr& place) {
 }
 
 const ast::Expr& root_of(const ast::Expr& place) {
-  return is_part(place) ? root_of(place.operands[0]) : place;
+  const ast::Expr* root = &place;
+  while (is_part(*root)) root = &root->operands[0];
+  return *root;
 }
 
 // A user's function may print, and its body may not have been checked yet.
