@@ -82,21 +82,40 @@ TEST(Ranks, GiveTheDrawsOfOneProcess) {
 }
 
 TEST(Ranks, BeginAgainTogether) {
-  // The neck of this funnel calls for smaller steps.
-  const auto funnel = [](Values x, MutableValues slope) {
-    const double precision = std::exp(-2 * x[0]);
-    slope[0] = -x[0] / 4 - 1 + x[1] * x[1] * precision;
-    slope[1] = -x[1] * precision;
-    return -x[0] * x[0] / 8 - x[0] - x[1] * x[1] * precision / 2;
+  // This wall calls for smaller steps.
+  const auto wall = [](Values x, MutableValues slope) {
+    const double excess = std::max(0.0, x[1] - 1);
+    slope[0] = -x[0];
+    slope[1] = -x[1] - 2e14 * excess;
+    return -(x[0] * x[0] + x[1] * x[1]) / 2 - 1e14 * excess * excess;
   };
   const Density target = Density({{"v"}, {"x"}}, [&](Values x) {
                            std::array<double, 2> ignored{};
-                           return funnel(x, ignored);
-                         }).with_gradient(funnel);
-  const SampleOptions options{.seed = 1, .max_draws = 2000, .target_accept = 0.5};
+                           return wall(x, ignored);
+                         }).with_gradient(wall);
+  const SampleOptions options{.seed = 1, .warmup = 60, .max_draws = 100};
   const Fit alone = sample(target, options);
   ASSERT_TRUE(mentions(alone.report(), "started afresh"));
   expect_same(sample_on(3, target, options), alone);
+}
+
+TEST(Ranks, LearnOfModesAndTailsTogether) {
+  // x has modes at 0 and 30, and y is Cauchy.
+  const auto slope = [](Values x, MutableValues gradient) {
+    const double offset = x[0] < 15 ? x[0] : x[0] - 30;
+    gradient[0] = -offset;
+    gradient[1] = -2 * x[1] / (1 + x[1] * x[1]);
+    return -offset * offset / 2 - std::log1p(x[1] * x[1]);
+  };
+  const Density target = Density({{"x"}, {"y"}}, [&](Values x) {
+                           std::array<double, 2> ignored{};
+                           return slope(x, ignored);
+                         }).with_gradient(slope);
+  const Fit alone = sample(target, {.seed = 1});
+  ASSERT_TRUE(mentions(alone.report(), "jumps between them"));
+  ASSERT_TRUE(mentions(alone.report(), "The tails of y are heavy"));
+  EXPECT_TRUE(has_moments(alone.draws, "x", 15, std::sqrt(226.0)));
+  expect_same(sample_on(3, target, {.seed = 1}), alone);
 }
 
 TEST(Ranks, ShareTheWalkersReplicasAndParticlesOfOneChain) {

@@ -207,13 +207,11 @@ std::optional<std::string> Run::apply_remedy(Action action) {
   if (action == Action::shrink_steps) {
     const samplers::Trajectories met = sampler_.trajectories();
     const double accept = finer_accept(met.target_accept.value_or(0));
-    const bool diverges = diagnostics::divergences_could_bias(met.divergences, met.count);
     sampler_.restart(accept);
     return fmt::format(
-        "{} of {} trajectories {}, so the chains started afresh with smaller steps (target "
+        "{} of {} trajectories diverged, so the chains started afresh with smaller steps (target "
         "acceptance {}).",
-        diverges ? met.divergences : met.cut_short, met.count,
-        diverges ? "diverged" : "ended at a sharp change of scale", accept);
+        met.divergences, met.count, accept);
   }
   std::optional<std::string> note;
   if (action == Action::move_stranded_chains) note = lookout_.move_stranded_chains();

@@ -48,13 +48,9 @@ bool has_stalled(double r_hat, const Schedule& schedule, const Goal& goal) {
          r_hat - 1 > policy.stalled_excess * (std::prev(later)->second - 1);
 }
 
-bool wants_smaller_steps(const samplers::Trajectories& trajectories, std::size_t draws) {
-  const double accept = trajectories.target_accept.value_or(1);
-  if (diagnostics::divergences_could_bias(trajectories.divergences, trajectories.count))
-    return accept < policy.finest_accept;
-  return accept < policy.fine_accept && draws <= policy.cut_short_draws &&
-         static_cast<double>(trajectories.cut_short) >
-             policy.cut_short_share * static_cast<double>(trajectories.count);
+bool wants_smaller_steps(const samplers::Trajectories& trajectories) {
+  return diagnostics::divergences_could_bias(trajectories.divergences, trajectories.count) &&
+         trajectories.target_accept.value_or(1) < policy.finest_accept;
 }
 
 // Chains in the wrong place often diverge too, and smaller steps would not help them.
@@ -65,8 +61,7 @@ std::optional<Action> remedy_for(const Findings& findings, const Schedule& sched
   if (around.has_stranded_chains && schedule.moves < policy.moves) return move_stranded_chains;
   if (around.has_unlinked_modes) return link_modes;
   if (around.has_heavy_tails) return shorten_tails;
-  if (!goal.draws && wants_smaller_steps(findings.trajectories, schedule.draws))
-    return shrink_steps;
+  if (!goal.draws && wants_smaller_steps(findings.trajectories)) return shrink_steps;
   return std::nullopt;
 }
 

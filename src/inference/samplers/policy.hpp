@@ -43,10 +43,8 @@ struct Policy {
   double falling_cost = 0.8;
   // In logs, how far below the longest a chain's step size can pull the shared one.
   double step_size_pull = 2;
-  // A chain far below the rest is weighed once it has been level for so many stages. One that is
-  // still rising has longer, but a crawl cannot keep the others waiting.
+  // A chain far below the rest is weighed once it has been level for so many stages.
   std::size_t level_stages = 3;
-  std::size_t crawling_stages = 8;
   // A stranded chain takes so many new starts, which may find a mode that the others missed, while
   // there are these steps left for one. After that it joins the best chain.
   std::size_t fresh_starts = 2;
@@ -77,10 +75,6 @@ struct Policy {
   // The target acceptances that divergences lead to, in turn.
   double fine_accept = 0.95;
   double finest_accept = 0.99;
-  // Where more of the trajectories end at a step that cannot be retraced, chains are slow to enter
-  // a narrow region, and slow to show it. It is not worth discarding more draws than these for.
-  double cut_short_share = 0.03;
-  std::size_t cut_short_draws = 4000;
   // How many times as much evidence the second warm-up wants.
   std::size_t longer_warmup = 8;
   // How often stranded chains are moved.

@@ -128,8 +128,6 @@ struct Traits {
 struct Trajectories {
   std::size_t count = 0;
   std::size_t divergences = 0;
-  // Those that ended at a step which could not be retraced.
-  std::size_t cut_short = 0;
   // In the whole run.
   std::size_t gradients = 0;
   // Empty if it cannot be raised.

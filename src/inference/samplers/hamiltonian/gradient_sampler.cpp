@@ -122,7 +122,6 @@ class GradientSampler final : public Sampler {
   [[nodiscard]] Trajectories trajectories() const override {
     return {.count = count_in(logs_, &TrajectoryLog::trajectories),
             .divergences = count_divergences(logs_),
-            .cut_short = count_in(logs_, &TrajectoryLog::cut_short),
             .gradients = count_in(logs_, &TrajectoryLog::gradients),
             .target_accept = may_adapt() ? std::optional(settings_.target_accept) : std::nullopt};
   }

@@ -18,8 +18,7 @@ Move move_for(const WarmupPlan& plan, const std::vector<ChainPlace>& places, std
               const WarmupGoals& goals) {
   const ChainPlan& chain = plan.chains[index];
   const bool has_had_time =
-      plan.chains[plan.best_chain].level_stages > 1 &&
-      (chain.level_stages >= policy.level_stages || chain.stages_below >= policy.crawling_stages);
+      plan.chains[plan.best_chain].level_stages > 1 && chain.level_stages >= policy.level_stages;
   if (goals.adapts != Adapts::everything || !chain.is_far_below || !has_had_time ||
       chain.moves > policy.fresh_starts ||
       !is_negligible(places[index].mass, places[plan.best_chain].mass)) {
@@ -100,11 +99,9 @@ WarmupPlan place_chains(WarmupPlan plan, const std::vector<ChainPlace>& places,
   plan.best_chain = std::ranges::max_element(places, {}, &ChainPlace::height) - places.begin();
   const double floor =
       places[plan.best_chain].height - policy.negligible_log_mass - policy.gap * spread;
-  const bool has_best_arrived = plan.chains[plan.best_chain].has_arrived();
   for (std::size_t i = 0; i < places.size(); ++i) {
     ChainPlan& chain = plan.chains[i];
     chain.is_far_below = places[i].height < floor;
-    chain.stages_below = chain.is_far_below && has_best_arrived ? chain.stages_below + 1 : 0;
     const Move move = chain.move = move_for(plan, places, i, goals);
     if (move == Move::none) continue;
     chain = {.moves = (move == Move::to_new_start ? chain.moves : policy.fresh_starts) + 1,

@@ -46,9 +46,8 @@ enum class Move : std::uint8_t { none, to_new_start, to_best_chain };
 struct ChainPlan {
   // The highest mean log density of any stage.
   double record = -HUGE_VAL;
-  // Stages in a row without a rise, and far below a chain that has arrived.
+  // Stages in a row without a rise.
   std::size_t level_stages = 0;
-  std::size_t stages_below = 0;
   std::size_t moves = 0;
   // Such a chain is somewhere else, so it learns alone.
   bool is_far_below = false;
