@@ -68,6 +68,8 @@ class GradientSampler final : public Sampler {
   std::unique_ptr<Chain> chain(const ChainContext& context, State start) override {
     GradientSettings settings = settings_;
     settings.log = &logs_[context.index];
+    // Here, since a chain's own rank does not hear of a restart.
+    *settings.log = {.gradients = settings.log->gradients};
     GradientKernel* motion = nullptr;
     const auto make_motion = [&](Workspace& workspace) -> std::unique_ptr<Kernel> {
       auto kernel =
@@ -176,7 +178,6 @@ class GradientSampler final : public Sampler {
   }
 
   void begin_again() {
-    for (TrajectoryLog& log : logs_) log = {.gradients = log.gradients};
     is_recentred_ = false;
     warmup_.emplace(settings_, goals_, options_.chains);
   }
