@@ -18,6 +18,8 @@ std::string json_string(std::string_view text);
 // A value on its way out: Json::object({{"seed", 1}, {"names", names}}).add("mean", 0.5).text().
 class Json {
  public:
+  // Null.
+  Json() = default;
   Json(bool value) : text_(value ? "true" : "false") {}
   Json(double value) : text_(json_number(value)) {}
   Json(std::integral auto value) : text_(std::to_string(value)) {}
@@ -27,6 +29,7 @@ class Json {
     requires(!std::convertible_to<Items, std::string_view>)
   Json(const Items& items) {
     if constexpr (requires { typename Items::mapped_type; }) {
+      text_ = "{}";
       for (const auto& [key, value] : items) add(key, value);
     } else {
       text_ = "[]";
@@ -41,10 +44,9 @@ class Json {
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:
-  Json() = default;
   void append(std::string_view item);
 
-  std::string text_ = "{}";
+  std::string text_ = "null";
 };
 
 struct Approximation;

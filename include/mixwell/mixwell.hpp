@@ -16,6 +16,7 @@
 #include "mixwell/options.hpp"
 #include "mixwell/output.hpp"
 #include "mixwell/points.hpp"
+#include "mixwell/process.hpp"
 #include "mixwell/report.hpp"
 #include "mixwell/rng.hpp"
 #include "mixwell/runs.hpp"

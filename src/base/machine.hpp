@@ -4,7 +4,6 @@
 // the system what it has.
 
 #include <cstddef>
-#include <filesystem>
 #include <string>
 #include <string_view>
 

@@ -5,8 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "mixwell/text.hpp"
-
 namespace mixwell {
 namespace {
 
@@ -46,10 +44,8 @@ void set_spelling(std::function<std::string(const Mention&)> spelling) {
 
 std::string as_literals(const std::vector<std::string>& values) {
   std::vector<std::string> literals;
-  for (const std::string& value : values) {
-    const bool is_bare = value == "..." || parse_number<double>(value);
-    literals.push_back(is_bare ? value : fmt::format("{:?}", value));
-  }
+  for (const std::string& value : values)
+    literals.push_back(value == "..." ? value : fmt::format("{:?}", value));
   return fmt::to_string(fmt::join(literals, ", "));
 }
 

@@ -50,14 +50,10 @@ inline void require(bool is_met) {
 // `gap` goes before each member of the outermost object.
 template <class T>
 std::string to_json(const T& value, const char* gap = "") {
-  if constexpr (std::is_same_v<T, bool>) {
-    return value ? "true" : "false";
+  if constexpr (std::is_arithmetic_v<T>) {
+    return Json(value).text();
   } else if constexpr (std::is_enum_v<T>) {
     return json_string(spellings<T>().at(static_cast<std::size_t>(value)));
-  } else if constexpr (std::is_integral_v<T>) {
-    return std::to_string(value);
-  } else if constexpr (std::is_floating_point_v<T>) {
-    return json_number(value);
   } else if constexpr (detail::Text<T>) {
     return json_string(std::string(value));
   } else if constexpr (detail::Optional<T>) {
@@ -93,8 +89,7 @@ void from_json(const rapidjson::Value& json, T& value) {
     detail::require(place < words.size());
     value = static_cast<T>(place);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    const std::optional<T> number =
-        json.IsString() ? base::parse_number<T>(text_of(json)) : std::nullopt;
+    const std::optional<T> number = json.IsString() ? parse_number<T>(text_of(json)) : std::nullopt;
     detail::require(number.has_value());
     value = number.value_or(0);
   } else if constexpr (detail::Text<T>) {

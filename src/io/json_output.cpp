@@ -22,6 +22,7 @@ std::string json_string(std::string_view text) {
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
   Json json;
+  json.text_ = "{}";
   for (const auto& [key, value] : members) json.add(key, value);
   return json;
 }

@@ -123,6 +123,7 @@ def test_static_hmc_and_warmup_alone(run, table):
         ("sample adapt gamma=0.1", "cannot honour gamma=0.1"),
         ("sample algorithm=hmc stepsize_jitter=0.5", "cannot honour stepsize_jitter"),
         ("sample adapt delta=1", "adapt_delta must lie"),
+        ("sample algorithm=hmc engine=nuts max_depth=40", "max_depth must be from 1 to 30"),
         ("sample num_chains=100000000", "at most 1000"),
         ("sample num_warmup=0", "engaged=0"),
         ("sample init=-1", "a number from 0"),

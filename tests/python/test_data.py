@@ -173,6 +173,11 @@ def test_a_model_keeps_the_data_as_it_was_given():
     assert model.log_density_gradient([0.0])[1] == pytest.approx([3])
 
 
+def test_a_name_that_looks_like_a_number_is_quoted():
+    with pytest.raises(InputError, match=r'columns=\{"y": "2020"\}'):
+        Model(NORMAL_MEAN, pd.DataFrame({"2021": [1.0, 2.0]}), columns={"y": ["2020"]})
+
+
 def test_files_and_values_combine(tmp_path):
     (tmp_path / "my data.csv").write_text("height\n1.5\n2.5\n")
     model = Model(NORMAL_MEAN, [tmp_path / "my data.csv", {"N": 2}], columns={"y": "height"})

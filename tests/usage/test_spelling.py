@@ -44,6 +44,29 @@ def test_whatever_the_library_names_is_on_the_command_line():
     assert set(re.findall(r'spell::(?:option|entry)\(\s*"(\w+)"', source)) - known == renamed
 
 
+def test_a_bad_radius_is_blamed_on_the_flag_that_gave_it(tmp_path):
+    for flag in ("--init", "--init-radius"):
+        said = output_of("sample", "--density", "exp(-x^2)", f"{flag}=-1", cwd=tmp_path)
+        assert said.startswith(f"{flag} ") and "at least 0" in said
+    assert re.search(r"--init FILE\|R[^-]*radius", output_of("sample", "--help"))
+
+
+def test_an_empty_adaptation_is_none(tmp_path):
+    def draws(folder, *words):
+        run = ("--log-density=-x^2", "--method=nuts", "--seed=1", "--chains=1", "--draws=20")
+        output_of("sample", *run, "--output", folder, *words, cwd=tmp_path)
+        return re.sub("#.*", "", (tmp_path / folder / "chain-1.csv").read_text())
+
+    assert draws("empty", "--adaptation", "") == draws("plain")
+
+
+def test_resume_takes_a_count_or_a_rule(tmp_path):
+    output_of("sample", "--density", "exp(-x^2)", "--draws=20", "--output=fit", cwd=tmp_path)
+    for rule in ("--min-ess", "--max-draws", "--max-mcse"):
+        said = output_of("resume", "fit", "--draws", "300", rule, "100", cwd=tmp_path)
+        assert said == f"give --draws or {rule}, not both\n"
+
+
 def test_text_that_looks_like_an_option_stays_as_it_is(tmp_path):
     said = output_of("sample", "--density", "exp(-x^2)", "--save", "`max_draws`", cwd=tmp_path)
     assert said == "--save names '`max_draws`', which is not among the draws\n"

@@ -6,19 +6,19 @@
 #include <cstdlib>
 #include <memory>
 
-#include "apps/cli/terminal.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/process.hpp"
 
 namespace mixwell::cli {
 namespace {
 
 // Open MPI and MPICH give the size of the job. Under PMIx, only MPI can ask for it.
 bool is_one_of_several() {
-  if (environment("MIXWELL_MPI") == "0") return false;
+  if (environment_variable("MIXWELL_MPI") == "0") return false;
   for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (!environment(size).empty()) return environment(size) != "1";
+    if (!environment_variable(size).empty()) return environment_variable(size) != "1";
   }
-  return !environment("PMIX_RANK").empty();
+  return !environment_variable("PMIX_RANK").empty();
 }
 
 using Job = std::unique_ptr<Communicator, void (*)(Communicator*)>;

@@ -18,6 +18,9 @@ struct Arguments {
 };
 
 void read_options(const Arguments& arguments, SampleOptions& options) {
+  const NameSet given = arguments.flags.given();
+  if (given.contains("draws") && given.contains("min_ess"))
+    throw InputError("give --draws or --min-ess, not both");
   arguments.flags.apply(options);
   validate(options);
   if (!arguments.data.empty()) options.recipe.data_files = arguments.data;

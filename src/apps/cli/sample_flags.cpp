@@ -1,6 +1,7 @@
 #include "apps/cli/sample_flags.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "mixwell/text.hpp"
@@ -43,6 +44,8 @@ struct Reader {
   // A number in place of a file is the radius, as in CmdStan.
   void operator()(std::vector<Data>& starts) const {
     if (const std::optional<double> radius = parse_number<double>(text)) {
+      if (!(*radius >= 0 && std::isfinite(*radius)))
+        throw InputError(flag + " needs a file or a radius of at least 0, not '" + text + '\'');
       options.init_radius = radius;
     } else {
       starts.push_back(read_json_data(text));
@@ -66,17 +69,28 @@ Option SampleFlags::flag(const SampleOption& option) {
       flag.destination = &typed.values;
     }
   });
+  if (option.name == "init") {
+    flag.placeholder += "|R";
+    flag.help += "; or the radius of random ones";
+  }
   return flag;
 }
 
-void SampleFlags::apply(SampleOptions& options) const {
-  NameSet given;
+NameSet SampleFlags::given() const {
+  NameSet names;
   for (const auto& [name, typed] : typed_) {
-    if (typed.is_switched || typed.value || !typed.values.empty()) given.insert(name);
+    // A script's first run has no earlier one to name.
+    if (name == "adaptation" && typed.values == std::vector<std::string>{""}) continue;
+    if (typed.is_switched || typed.value || !typed.values.empty()) names.insert(name);
   }
-  make_way_for(given, options);
+  return names;
+}
+
+void SampleFlags::apply(SampleOptions& options) const {
+  const NameSet names = given();
+  make_way_for(names, options);
   for (const SampleOption& option : sample_options()) {
-    if (!given.contains(option.name)) continue;
+    if (!names.contains(option.name)) continue;
     const Typed& typed = typed_.at(option.name);
     for (const std::string& text :
          typed.values.empty() ? std::vector{typed.value.value_or("")} : typed.values) {

@@ -14,6 +14,7 @@ namespace mixwell::cli {
 class SampleFlags {
  public:
   Option flag(const SampleOption& option);
+  [[nodiscard]] NameSet given() const;
   // Sets those that were typed. This reads the files that they name.
   void apply(SampleOptions& options) const;
 

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "mixwell/error.hpp"
 #include "mixwell/json.hpp"
+#include "mixwell/options.hpp"
 #include "mixwell/text.hpp"
 
 namespace mixwell::cmdstan {
@@ -57,6 +59,12 @@ std::string normalised(const Argument& argument, std::string_view value) {
   }
 }
 
+// The library would refuse it under the name that clients have for it.
+void check_max_depth(double depth) {
+  const auto option = std::ranges::find(sample_options(), "max_depth", &SampleOption::name);
+  if (!option->range.holds(depth)) throw InputError("max_depth must " + option->range.wording);
+}
+
 std::string indented(const Argument& argument) {
   return std::string(2 * static_cast<std::size_t>(argument.depth), ' ') +
          std::string(argument.name);
@@ -79,6 +87,7 @@ Arguments::Arguments(const Words& words) : is_given_(table_.size()) {
   std::size_t scope = root;
   for (const std::string& word : words) scope = take(word, scope);
   if (!is_given("method")) throw InputError("name a method, such as sample; `help` lists them");
+  if (has("max_depth")) check_max_depth(real("max_depth"));
 }
 
 std::size_t Arguments::take(std::string_view word, std::size_t scope) {

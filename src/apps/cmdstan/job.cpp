@@ -14,6 +14,7 @@
 #include "apps/cmdstan/tools.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/json.hpp"
+#include "mixwell/process.hpp"
 #include "mixwell/program.hpp"
 #include "mixwell/text.hpp"
 

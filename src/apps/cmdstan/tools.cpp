@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <cstdlib>
+#include <cstdio>
 #include <fstream>
 #include <map>
 
 #include "mixwell/error.hpp"
+#include "mixwell/process.hpp"
 #include "mixwell/text.hpp"
 
 namespace mixwell::cmdstan {
@@ -35,12 +35,6 @@ std::optional<std::string> argument_for(std::string_view option) {
       {"target_accept", "adapt_delta"}, {"max_depth", "max_treedepth"}, {"init", "init"},
       {"init_radius", "init"},          {"resample", "pathfinder"},     {"draws", "num_samples"}};
   return arguments.contains(option) ? std::optional(arguments.at(option)) : std::nullopt;
-}
-
-std::string environment_variable(const std::string& name) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets the environment
-  const char* value = std::getenv(name.c_str());
-  return value == nullptr ? "" : value;
 }
 
 Words split_list(std::string_view list) {
@@ -83,8 +77,8 @@ void write_script(const fs::path& path, std::string_view tool_and_arguments,
   const fs::path draft = fmt::format("{}.{}.part", path.string(), getpid());
   write_text(draft, fmt::format("#!/bin/sh\nmixwell={}\n[ -x \"$mixwell\" ] || mixwell=mixwell\n"
                                 "exec \"$mixwell\" {} {} \"$@\"\n#{}\n",
-                                quoted_for_shell(fs::read_symlink("/proc/self/exe").string()),
-                                tool_command, tool_and_arguments, cargo));
+                                quoted_for_shell(program_path().string()), tool_command,
+                                tool_and_arguments, cargo));
   permissions(draft, fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec,
               fs::perm_options::add);
   rename(draft, path);

@@ -34,9 +34,6 @@ std::span<const std::pair<std::string_view, std::string_view>> folder_files();
 // Throws RunError.
 void write_text(const std::filesystem::path& path, std::string_view text);
 
-// Empty if it is not set.
-std::string environment_variable(const std::string& name);
-
 // "a,b" as its items, each without the blanks around it. An empty list has none.
 Words split_list(std::string_view list);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/machine.hpp"
-#include "compiler/ir/linear.hpp"
 #include "compiler/jit/emitter.hpp"
 
 namespace mixwell::jit {

@@ -33,6 +33,7 @@ bool Annotations::add(std::string_view name, std::string_view text) {
   }
   bool* flag = look_up<bool*>(name, {
       {"measures", &measures}, {"rearranges", &rearranges}, {"selects", &selects},
+      {"passes_nan", &passes_nan},
       {"linear", &linear}, {"bilinear", &bilinear}, {"quotient", &quotient},
       {"marginal", &marginal}, {"ordinal", &ordinal}, {"draw_takes_size", &draw_takes_size},
       {"draw_takes_total", &draw_takes_total}, {"transparent", &transparent},

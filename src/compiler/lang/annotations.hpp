@@ -20,6 +20,7 @@ struct Annotations {
   bool marginal = false, ordinal = false, draw_takes_size = false, draw_takes_total = false;
 
   bool transparent = false, sums_slices = false, rotates = false, third_derivatives = false;
+  bool passes_nan = false;
 
   // `text` is what stands in quotes after the name, if anything. False if there is no such form.
   bool add(std::string_view name, std::string_view text);

@@ -1,14 +1,13 @@
 #include <algorithm>
-#include <array>
-#include <string_view>
 
+#include "compiler/lang/annotations.hpp"
+#include "compiler/lang/editing.hpp"
 #include "compiler/lower/lowering.hpp"
 #include "compiler/lower/recursion.hpp"
 #include "mixwell/interrupt.hpp"
 
 namespace mixwell::lower {
 
-using ir::Op;
 using ir::Status;
 using lang::Broadcast;
 
@@ -18,18 +17,6 @@ namespace {
 constexpr std::size_t most_nodes = 4'000'000;
 constexpr std::size_t most_inlined_calls = 100'000;
 constexpr std::size_t deepest_call = 500;
-
-bool is_library(const lang::Function& function) {
-  return function.span.file == nullptr || function.span.file->is_prelude;
-}
-
-bool passes_on_nan(const lang::Function& function) {
-  constexpr auto names =
-      std::to_array<std::string_view>({"add", "subtract", "minus", "multiply", "divide", "sum",
-                                       "sum_all", "log_sum_exp", "log_mix"});
-  return is_library(function) &&
-         std::find(names.begin(), names.end(), function.name) != names.end();
-}
 
 }  // namespace
 
@@ -96,10 +83,10 @@ Value Lowering::compute(const lang::expr::Call& call, const lang::Expr& expressi
     const auto* name = std::get_if<lang::expr::Name>(&argument->node);
     const bool is_place =
         name != nullptr && !call.function->body && call.function->result.form == lang::Form::Void;
-    arguments.push_back(
-        is_place ? look_up(name->variable)
-                 : evaluate_towards_target(*argument,
-                                           frame_->feeds_target && passes_on_nan(*call.function)));
+    arguments.push_back(is_place ? look_up(name->variable)
+                                 : evaluate_towards_target(
+                                       *argument, frame_->feeds_target &&
+                                                      annotations_of(*call.function).passes_nan));
   }
   const Scoped site(frame_->site, frame_->site);
   note_site(expression.span);

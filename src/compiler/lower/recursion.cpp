@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "base/machine.hpp"
-#include "base/memory.hpp"
 #include "compiler/lower/packing.hpp"
 #include "compiler/runtime/kernels.hpp"
 #include "mixwell/interrupt.hpp"

@@ -1,7 +1,6 @@
 #include "compiler/passes/footprint.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/ir/linear.hpp"
 #include "compiler/passes/independence.hpp"

@@ -1,6 +1,6 @@
 // What the checker calls when it rewrites `target +=`, truncation and for-each loops.
 
-@linear @sums_rows("v r a m n") @private real sum_all(real x) { return x; }
+@passes_nan @linear @sums_rows("v r a m n") @private real sum_all(real x) { return x; }
 @private real sum_all(Dense x) { return sum(x); }
 @private real sum_all(array[] Any x) {
   real total = 0;

@@ -46,7 +46,7 @@ real log_mix(real theta, real a, real b) {
                       + choose_real(first_leads, 1 - theta, theta) * ratio);
 }
 
-real log_mix(Sequence theta, Sequence components) {
+@passes_nan real log_mix(Sequence theta, Sequence components) {
   int K = size(theta);
   insist_equal("the number of proportions", K, "the number of components", size(components));
   auto weights = theta;

@@ -23,12 +23,13 @@ type Ints = int | array[] int;
 @private int is_sparse_data(matrix A);
 
 // Integer results outside 32 bits, and division by zero, end the run.
-@linear int add(int a, int b);
-@linear int subtract(int a, int b);
-@bilinear @sums_rows("rv rm") @keeps_rows("v. m. rs sv sr sm") int multiply(int a, int b);
-@quotient @keeps_rows("vs rs ms sv sr sm") int divide(int a, int b);
+@passes_nan @linear int add(int a, int b);
+@passes_nan @linear int subtract(int a, int b);
+@passes_nan @bilinear @sums_rows("rv rm") @keeps_rows("v. m. rs sv sr sm")
+int multiply(int a, int b);
+@passes_nan @quotient @keeps_rows("vs rs ms sv sr sm") int divide(int a, int b);
 int modulus(int a, int b);
-@linear @keeps_rows("v r m a n") int minus(int a);
+@passes_nan @linear @keeps_rows("v r m a n") int minus(int a);
 int min(int a, int b);
 int max(int a, int b);
 @private int truncate_to_int(real x);

@@ -2,7 +2,7 @@
 
 type ComplexSequence = complex_vector | complex_row_vector | array[] complex;
 
-@linear @sums_rows("v r a m") int sum(array[] int x) {
+@passes_nan @linear @sums_rows("v r a m") int sum(array[] int x) {
   int total = 0;
   for (i in 1:size(x)) total += x[i];
   return total;
@@ -117,7 +117,7 @@ type Summable = vector | row_vector | complex_vector | complex_row_vector | arra
   return total;
 }
 
-real log_sum_exp(Sequence x) {
+@passes_nan real log_sum_exp(Sequence x) {
   if (is_constant(size(x)) && size(x) <= 8) return pairwise_log_sum_exp(x);
   auto v = x;
   real shift = exponent_shift(v);

@@ -48,8 +48,7 @@ class GraphTracer : public ir::PartialEvaluator<GraphTracer, Id> {
     const auto is_zero = [&](Id id) { return graph_.function().real(id) == 0.0; };
     if (op == Op::Mul && std::ranges::any_of(nodes, is_zero)) return known({}, Type::Real);
     const Id id = graph_.apply(op, nodes);
-    return graph_[id].op == Op::Constant ? known(graph_[id].value(), graph_[id].type)
-                                         : unknown(id);
+    return graph_[id].op == Op::Constant ? known(graph_[id].value(), graph_[id].type) : unknown(id);
   }
 
   Value argument(const Node& node, const Value& index) {
@@ -142,6 +141,9 @@ class GraphTracer : public ir::PartialEvaluator<GraphTracer, Id> {
   void execute(Id id, const Node& node) {
     if (node.op == Op::Call) return call(node);
     if (node.op == Op::Record) return record(node);
+    // Spoiling each cell, rather than the whole buffer, lets later stores mend them.
+    if ((node.op == Op::Store || node.op == Op::Accumulate) && !values_[node[1]].is_known())
+      return forget(node);
     if (node.op == Op::Alloc || node.op == Op::Reserve)
       spend(values_[node.operands.back()].word.integer);
     PartialEvaluator::execute(id, node);

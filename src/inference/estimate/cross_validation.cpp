@@ -6,7 +6,6 @@
 
 #include "base/parallel.hpp"
 #include "inference/diagnostics/split_chains.hpp"
-#include "inference/diagnostics/stored_draws.hpp"
 #include "inference/diagnostics/summary.hpp"
 #include "mixwell/compare.hpp"
 #include "mixwell/error.hpp"

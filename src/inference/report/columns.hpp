@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "inference/report/json.hpp"
+#include "mixwell/json.hpp"
 #include "mixwell/report.hpp"
 
 // What the page shows of the draws alone.

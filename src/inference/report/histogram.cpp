@@ -1,6 +1,28 @@
 #include "inference/report/histogram.hpp"
 
+#include <string_view>
+
 namespace mixwell::report {
+namespace {
+
+// The character for each of 0 to 63.
+constexpr std::string_view digit =
+    "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
+
+}  // namespace
+
+Json packed(std::span<const double> values) {
+  constexpr std::size_t missing = 4095;
+  Range range;
+  for (const double value : values) range.include(value);
+  std::string digits;
+  for (const double value : values) {
+    const std::size_t code =
+        std::isfinite(value) ? std::lround(range.place(value) * (missing - 1)) : missing;
+    digits += {digit[code / 64], digit[code % 64]};
+  }
+  return Json::object({{"low", range.low}, {"high", range.high}, {"digits", digits}});
+}
 
 Range Range::trimmed(double q5, double q95) const {
   const double width = q95 - q5;
@@ -39,7 +61,7 @@ Json Histogram::json() const {
 std::string Histogram::sketch() const {
   const std::size_t tallest = std::max<std::size_t>(1, std::ranges::max(counts_));
   std::string digits;
-  for (const std::size_t count : counts_) digits += digit((63 * count + tallest - 1) / tallest);
+  for (const std::size_t count : counts_) digits += digit[(63 * count + tallest - 1) / tallest];
   return digits;
 }
 

@@ -6,10 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "inference/report/json.hpp"
 #include "mixwell/diagnostics.hpp"
+#include "mixwell/json.hpp"
 
 namespace mixwell::report {
+
+// Values that are only to be plotted, at two characters each: to one part in 4,000 of their range.
+// Those that are not finite come back as NaN.
+Json packed(std::span<const double> values);
 
 struct Range {
   double low = HUGE_VAL;

@@ -120,7 +120,11 @@ bool holds_other_work(const std::filesystem::path& path) {
 }  // namespace report
 
 std::string html_report(const Fit& fit, const ReportOptions& options) {
-  return report::assemble(report::page_data(fit, options).text());
+  const Json data = report::page_data(fit, options);
+  // Without "<", no text can end the <script> element or open a comment in it.
+  std::string text;
+  for (const char c : data.text()) text += c == '<' ? "\\u003c" : std::string_view(&c, 1);
+  return report::assemble(text);
 }
 
 void write_report(const std::filesystem::path& path, const Fit& fit, const ReportOptions& options) {

@@ -1,7 +1,5 @@
 #include "inference/report/target_view.hpp"
 
-#include <fmt/format.h>
-
 #include <numeric>
 #include <optional>
 

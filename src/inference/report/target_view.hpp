@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inference/report/json.hpp"
+#include "mixwell/json.hpp"
 #include "mixwell/report.hpp"
 
 namespace mixwell::report {

@@ -104,7 +104,7 @@ std::vector<McseLimit> mcse_limits(const SampleOptions& options,
     }
     if (columns.empty()) {
       throw InputError(name.empty() ? "there are no parameters; name a variable, as in " +
-                                          spell::entry("max_mcse", "y", {"0.01"})
+                                          spell::entry("max_mcse", "y", {"..."})
                                     : fmt::format("{} names '{}', which is not among the draws",
                                                   spell::option("max_mcse"), name));
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "inference/samplers/chain_methods.hpp"
 #include "inference/samplers/ladder.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/program.hpp"

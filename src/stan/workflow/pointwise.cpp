@@ -4,7 +4,6 @@
 // as for a mixture or a hurdle, each turn of that loop is one.
 
 #include <algorithm>
-#include <cmath>
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"

@@ -32,7 +32,7 @@ function curveFigure() {
   plot.line(densityCurve(), "bold true");
   const share = histogram.outside / (sum(histogram.counts) + histogram.outside);
   let text = "The bars should follow the curve.";
-  if (massOutside === null) {
+  if (!Number.isFinite(massOutside)) {
     text += " The curve is scaled to its area within the plot.";
   } else if (Math.max(share, massOutside) > 0.001) {
     text += ` Beyond the plot lie ${percent(share)} of the draws`;

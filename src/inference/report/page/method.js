@@ -37,7 +37,7 @@ const provenance = (what) =>
 
 function envelopePlot({ envelope, trials }) {
   // Beside a pole, a few points are far above the rest.
-  const heights = trials.map(([, y]) => y).sort((a, b) => a - b);
+  const heights = trials.map(([, y]) => y).filter(Number.isFinite).sort((a, b) => a - b);
   const reach = Math.min(span(envelope)[1], 2.5 * heights[Math.floor(0.9 * heights.length)]);
   const y = { range: [0, 1.06 * Math.max(densityTop(), reach)], label: "density" };
   const plot = new Plot("Rejection", TARGET_SIZE, targetAxis(0), y);
