@@ -13,16 +13,16 @@ namespace {
 
 const std::filesystem::path source_dir = MIXWELL_SOURCE_DIR;
 
-// Every name that is followed by an opening parenthesis, in order.
+// Every name that is followed by an opening parenthesis, in order, but for annotations.
 std::vector<std::string> called_names(std::string_view text) {
   std::vector<std::string> names;
   std::string word;
   for (const unsigned char c : text) {
-    if (std::isalnum(c) || c == '_') {
+    if (std::isalnum(c) || c == '_' || c == '@') {
       word += static_cast<char>(c);
       continue;
     }
-    if (c == '(' && !word.empty() && word != "tuple" && word != "elementwise")
+    if (c == '(' && !word.empty() && word != "tuple" && word[0] != '@')
       names.push_back(word);
     word.clear();
   }
