@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,18 @@ using Coordinates = std::span<const std::size_t>;
 
 // Coordinates of which no two share a term of the density, so that they can move at once.
 using Group = std::vector<std::size_t>;
+
+// The terms of a density that hold integers, added up by which integers they hold.
+class Factors {
+ public:
+  virtual ~Factors() = default;
+
+  // For each factor, the coordinates of the integers that it may hold.
+  [[nodiscard]] virtual std::span<const std::vector<std::size_t>> scopes() const = 0;
+
+  // The log of each, until the next call. One that meets a rejection or a fault is not finite.
+  virtual Values evaluate(Values point) = 0;
+};
 
 // The density of single coordinates given all the others, from only the terms that hold them.
 class Conditionals {
@@ -30,6 +43,9 @@ class Conditionals {
   // The same, but it counts the terms that are not finite, and so leads to a starting point.
   virtual void count_conflicts(MutableValues point, Coordinates members, Values values,
                                MutableValues results) = 0;
+
+  // Null if the terms cannot be told apart.
+  [[nodiscard]] virtual std::unique_ptr<Factors> factors() const { return nullptr; }
 };
 
 }  // namespace mixwell

@@ -64,6 +64,8 @@ struct Integer {
   std::size_t coordinate = 0;
   double lower = -std::numeric_limits<double>::infinity();
   double upper = std::numeric_limits<double>::infinity();
+  // The same for the elements of one array, and for no others.
+  std::size_t variable = 0;
 };
 
 class Conditionals;
@@ -80,8 +82,10 @@ class Discrete {
   [[nodiscard]] virtual std::unique_ptr<Conditionals> conditionals() const;
 
   // The same columns from fewer coordinates: integers are summed out of the density, and drawn by
-  // write_draw. `note` says which, in a sentence. Null if none can be.
-  [[nodiscard]] virtual std::unique_ptr<Target> summed_out(std::string& /*note*/) const {
+  // write_draw. `note` says which, in a sentence. A variable that has any of the coordinates `kept`
+  // stays as it is. Null if none can be.
+  [[nodiscard]] virtual std::unique_ptr<Target> summed_out(
+      std::string& /*note*/, std::span<const std::size_t> /*kept*/) const {
     return nullptr;
   }
 };

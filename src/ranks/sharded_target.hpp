@@ -50,7 +50,8 @@ class ShardedTarget final : public Target, Discrete {
   [[nodiscard]] std::span<const Integer> integers() const override {
     return rowless_.discrete().integers();
   }
-  [[nodiscard]] std::unique_ptr<Target> summed_out(std::string& note) const override {
+  [[nodiscard]] std::unique_ptr<Target> summed_out(
+      std::string& note, std::span<const std::size_t> /*kept*/) const override {
     note =
         "Integers cannot be summed out over shards, so they take Gibbs steps, which may mix "
         "slowly. If so, sum them out in the program.";

@@ -1,6 +1,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/invariance.hpp"
 #include "core/support.hpp"
 #include "inference/samplers/declared.hpp"
 #include "inference/samplers/hamiltonian/gradient_kernel.hpp"
@@ -30,52 +31,6 @@ struct Bench {
   Heartbeat heartbeat;
   ChainContext context{0, *workspace, rng, heartbeat};
 };
-
-using Move = std::function<void(State&)>;
-
-// Exact draws, moved a few times, must keep their distribution: no function's mean may shift.
-::testing::AssertionResult is_invariant(Bench& bench, const Move& move) {
-  constexpr int draws = 10'000;
-  const auto features = [](const State& state) {
-    const double u = state.position[0];
-    const double b = state.position[1];
-    return std::array{u, u * u, b, b * b, u * b, state.log_density};
-  };
-  numerics::Moments shifts(6, false);
-  int moved = 0;
-  for (int i = 0; i < draws; ++i) {
-    const State before = bench.exact_draw();
-    State after = before;
-    for (int step = 0; step < 3; ++step) move(after);
-    moved += after.position != before.position;
-    if (std::abs(after.log_density - bench.workspace->log_density(after.position)) > 1e-9) {
-      return ::testing::AssertionFailure() << "the state's log density is stale";
-    }
-    std::array shift = features(after);
-    std::ranges::transform(shift, features(before), shift.begin(), std::minus{});
-    shifts.add(shift);
-  }
-  if (moved < draws / 4) return ::testing::AssertionFailure() << "too few draws moved";
-  for (std::size_t k = 0; k < 6; ++k) {
-    const double error = std::sqrt(shifts.variance(k) / draws);
-    if (std::abs(shifts.mean()[k]) > 4 * error + 1e-12) {
-      return ::testing::AssertionFailure()
-             << "feature " << k << " shifts by " << shifts.mean()[k] / error << " errors";
-    }
-  }
-  return ::testing::AssertionSuccess();
-}
-
-Move tuned(Bench& bench, std::shared_ptr<Kernel> kernel) {
-  State state = bench.exact_draw();
-  kernel->refresh(state);
-  const std::unique_ptr<Tuner> tuner = kernel->tuner(400);
-  for (int step = 0; step < 400; ++step) tuner->step(state, bench.rng);
-  return [&bench, kernel](State& moving) {
-    kernel->refresh(moving);
-    kernel->step(moving, bench.rng);
-  };
-}
 
 Move gradient_move(Bench& b, const GradientSettings& settings) {
   return tuned(b, std::make_shared<GradientKernel>(*b.workspace, b.heartbeat, 2, settings));

@@ -135,7 +135,7 @@ TEST(RandomLabels, SumsMatchEnumeration) {
     options.interpret = false;
     const auto joint = compile(source, data, options);
     std::string note;
-    const auto summed = joint->discrete().summed_out(note);
+    const auto summed = joint->discrete().summed_out(note, {});
     const std::optional<Point> point = possible_point(*joint, seed);
     if (!summed || !point) return false;
     std::vector<Integer> gone;
@@ -215,7 +215,7 @@ TEST(Labels, EverySpellingOfAMixtureIsSummedOut) {
            "for (n in 1:N) for (k in 1:3) X[n, k] = z[n] == k; } model { y ~ normal(X * mu, 1); }",
        }) {
     std::string note;
-    const auto summed = with_labels(blocks)->discrete().summed_out(note);
+    const auto summed = with_labels(blocks)->discrete().summed_out(note, {});
     EXPECT_TRUE(summed && agree(evaluate(*summed, point), evaluate(*by_hand, point))) << blocks;
   }
 }
@@ -240,7 +240,7 @@ TEST(Labels, TheNumberOfGroupsDoesNotGrowWithTheRows) {
     labels.resize(400);
     EXPECT_EQ(model->discrete().conditionals()->groups(labels).size(), wanted);
     std::string note;
-    EXPECT_EQ(model->discrete().summed_out(note) != nullptr, wanted == 1);
+    EXPECT_EQ(model->discrete().summed_out(note, {}) != nullptr, wanted == 1);
   }
 }
 

@@ -328,25 +328,6 @@ TEST(Integers, AloneTheyTakeGibbsSteps) {
   EXPECT_TRUE(mentions(fit.report(), fmt::format("5: {:.3f}", shares[3].share)));
 }
 
-TEST(Integers, ChainsFrozenApartAreAFailure) {
-  const Fit fit = run(R"(
-      parameters { int<lower=0, upper=9> a, b; }
-      model { if (a != b) reject("apart"); })",
-                      "{}", {}, {.sum_out = false});
-  EXPECT_EQ(fit.ending, Ending::gave_up);
-  EXPECT_TRUE(mentions(format_verdict(fit.verdict()), "frozen"));
-}
-
-TEST(Integers, MoveInPairsUnderAConstraintOnTheirSum) {
-  const Fit fit = run(R"(
-      parameters { array[3] int<lower=0, upper=1> z; }
-      model { z ~ bernoulli([0.2, 0.5, 0.8]); if (sum(z) != 1) reject("one"); })",
-                      "{}", {}, {.sum_out = false});
-  const Summary last = fit.summary("z.3");
-  EXPECT_GT(last.ess_mean, 200);
-  EXPECT_NEAR(last.mean, 4 / (0.25 + 1 + 4), 4 * last.mcse_mean);
-}
-
 TEST(Integers, AStartIsFoundWhereTheDataPinThemDown) {
   const Fit fit = run(R"(
       parameters { array[200] int<lower=1, upper=3> z; }

@@ -85,8 +85,9 @@ class IntoBins final : public Binner {
 
 }  // namespace
 
-std::optional<Bins> find_bins(const Function& dependent, int argument, std::size_t elements) {
-  std::optional<Trace> traced = trace(dependent, argument, elements);
+std::optional<Bins> find_bins(const Function& dependent, int argument, std::size_t elements,
+                              WideTerms wide) {
+  std::optional<Trace> traced = trace(dependent, argument, elements, wide);
   if (!traced) return std::nullopt;
   Bins bins{elements};
   std::unordered_map<ElementSets::Set, std::uint32_t> numbers;

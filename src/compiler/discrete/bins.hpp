@@ -30,8 +30,9 @@ struct Bins {
   [[nodiscard]] std::size_t count() const { return elements + 1 + shared.size(); }
 };
 
-// Empty if some term holds many elements.
-std::optional<Bins> find_bins(const ir::Function& dependent, int argument, std::size_t elements);
+// Empty if the terms cannot be traced.
+std::optional<Bins> find_bins(const ir::Function& dependent, int argument, std::size_t elements,
+                              WideTerms wide = WideTerms::refused);
 
 // Sorts the elements into few groups, in none of which two share a bin.
 std::vector<Elements> independent_groups(const Bins& bins);

@@ -202,28 +202,32 @@ class Continuation final : public Rewriter {
 
 class Joiner final : public Rewriter {
  public:
-  Joiner(const Function& source, std::span<const std::size_t> offsets, std::size_t dimension)
+  Joiner(const Function& source, const Offsets& offsets, std::size_t dimension)
       : Rewriter(source),
         offsets_(offsets),
         point_(out.argument_of_size(autodiff::point_argument, static_cast<std::int64_t>(dimension),
                                     true)) {}
 
  private:
+  [[nodiscard]] std::optional<std::size_t> offset_of(Id id) const {
+    return in[id].is_read_only ? offsets_[in[id].position()] : std::nullopt;
+  }
+
   void visit(Id id) override {
     const Node& node = in[id];
-    if (node.is_read_only) return map(id, point_);
-    if (is_control(node.op)) return copy(id);
+    if (offset_of(id)) return map(id, point_);
+    if (node.is_read_only || is_control(node.op)) return copy(id);
     // Wherever a buffer is read, its operand is followed by a position.
     Ids operands = mapped_operands(id);
     for (std::size_t k = 0; k < operands.size(); ++k) {
-      if (!in[node[k]].is_read_only) continue;
-      const auto offset = static_cast<std::int64_t>(offsets_[in[node[k]].position()]);
-      operands[k + 1] = out.add(operands[k + 1], out.integer(offset));
+      if (const std::optional<std::size_t> offset = offset_of(node[k])) {
+        operands[k + 1] = out.add(operands[k + 1], out.integer(static_cast<std::int64_t>(*offset)));
+      }
     }
     map(id, out.copy(node, operands));
   }
 
-  std::span<const std::size_t> offsets_;
+  const Offsets& offsets_;
   Id point_;
 };
 
@@ -237,8 +241,7 @@ Function sum_out(const Isolated& parts, const Bins& bins, int argument, Range va
       .rewrite();
 }
 
-Function join_arguments(const Function& density, std::span<const std::size_t> offsets,
-                        std::size_t dimension) {
+Function join_arguments(const Function& density, const Offsets& offsets, std::size_t dimension) {
   return Joiner(density, offsets, dimension).rewrite();
 }
 

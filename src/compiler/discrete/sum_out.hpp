@@ -1,6 +1,7 @@
 #pragma once
 
-#include <span>
+#include <optional>
+#include <vector>
 
 #include "compiler/discrete/bins.hpp"
 #include "compiler/discrete/isolate.hpp"
@@ -11,7 +12,9 @@ namespace mixwell::discrete {
 ir::Function sum_out(const Isolated& parts, const Bins& bins, int argument, ir::Range values);
 
 // A density of one point, in which the parameter of each argument starts at offsets[argument].
-ir::Function join_arguments(const ir::Function& density, std::span<const std::size_t> offsets,
+// An argument that has no offset stays apart.
+using Offsets = std::vector<std::optional<std::size_t>>;
+ir::Function join_arguments(const ir::Function& density, const Offsets& offsets,
                             std::size_t dimension);
 
 }  // namespace mixwell::discrete

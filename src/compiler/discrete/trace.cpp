@@ -1,5 +1,7 @@
 #include "compiler/discrete/trace.hpp"
 
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "compiler/discrete/isolate.hpp"
@@ -20,9 +22,10 @@ struct Untraceable {};
 // An unknown value is the set of elements that it may depend on.
 class DependenceTracer : public PartialEvaluator<DependenceTracer, Set> {
  public:
-  DependenceTracer(const Function& function, int argument, Trace& trace)
+  DependenceTracer(const Function& function, int argument, WideTerms wide, Trace& trace)
       : PartialEvaluator(function, trace.sets.empty),
         argument_(argument),
+        wide_(wide),
         trace_(trace),
         rows_(function.nodes.size()),
         loops_(function.nodes.size()),
@@ -73,9 +76,13 @@ class DependenceTracer : public PartialEvaluator<DependenceTracer, Set> {
   void add_term(Trace::TracedTerm& term, const Value& value) {
     const std::size_t row = rows_[term.loop];
     if (term.sets.size() <= row) term.sets.resize(row + 1, Trace::unreached);
+    if (wide_rows_.contains({&term, row})) return;
     Set& set = term.sets[row];
     set = join(set == Trace::unreached ? nothing_ : set, join(value.unknown, control_));
-    if (set == ElementSets::many) throw Untraceable{};
+    if (set != ElementSets::many) return;
+    if (wide_ == WideTerms::refused) throw Untraceable{};
+    wide_rows_.insert({&term, row});
+    set = nothing_;
   }
 
   void begin_round(Id id) {
@@ -98,6 +105,8 @@ class DependenceTracer : public PartialEvaluator<DependenceTracer, Set> {
   }
 
   int argument_;
+  WideTerms wide_;
+  std::set<std::pair<const Trace::TracedTerm*, std::size_t>> wide_rows_;
   Trace& trace_;
   // By node.
   std::vector<std::size_t> rows_;
@@ -107,10 +116,11 @@ class DependenceTracer : public PartialEvaluator<DependenceTracer, Set> {
 
 }  // namespace
 
-std::optional<Trace> trace(const Function& function, int argument, std::size_t elements) {
+std::optional<Trace> trace(const Function& function, int argument, std::size_t elements,
+                           WideTerms wide) {
   Trace found{ElementSets(elements)};
   try {
-    DependenceTracer(function, argument, found).run(root);
+    DependenceTracer(function, argument, wide, found).run(root);
   } catch (const Untraceable&) {
     return std::nullopt;
   }

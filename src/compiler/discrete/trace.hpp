@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 
@@ -29,8 +30,12 @@ struct Trace {
   std::map<ir::Id, TracedTerm> terms{};
 };
 
+// A term that holds many elements either leaves no trace at all, or is traced as holding none.
+enum class WideTerms : std::uint8_t { refused, set_apart };
+
 // Runs a function with the data known and the parameters unknown, taking both ways wherever a
-// parameter decides. Empty if some term holds many elements.
-std::optional<Trace> trace(const ir::Function& function, int argument, std::size_t elements);
+// parameter decides.
+std::optional<Trace> trace(const ir::Function& function, int argument, std::size_t elements,
+                           WideTerms wide = WideTerms::refused);
 
 }  // namespace mixwell::discrete

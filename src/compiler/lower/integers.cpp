@@ -110,7 +110,8 @@ void LoadedProgram::add_integers(const SizedParameter& sized) {
   const std::vector<double> lower = for_each_element(sized.parameter->lower, -infinity);
   const std::vector<double> upper = for_each_element(sized.parameter->upper, infinity);
   for (std::size_t k = 0; k < count; ++k) {
-    integers_.push_back({static_cast<std::size_t>(sized.offset) + k, lower[k], upper[k]});
+    const auto first = static_cast<std::size_t>(sized.offset);
+    integers_.push_back({first + k, lower[k], upper[k], first});
     if (lower[k] <= upper[k]) continue;
     throw InputError(lang::located(
         variable.span, fmt::format("{} can have no value: it must be at least {} and at most {}",

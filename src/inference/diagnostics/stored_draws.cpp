@@ -98,7 +98,8 @@ void require_draws_of(const Target& target, const Draws& draws) {
   constexpr std::size_t most_checked = 50;
   if (!draws.has("lp__") || draws.chains.empty()) return;
   // The run may have recorded the summed density, which the draws do not follow.
-  if (std::string note; !target.discrete().integers().empty() && target.discrete().summed_out(note))
+  if (std::string note;
+      !target.discrete().integers().empty() && target.discrete().summed_out(note, {}))
     return;
   const std::size_t column = draws.index_of("lp__");
   const std::unique_ptr<Workspace> workspace = target.workspace();

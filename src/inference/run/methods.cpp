@@ -9,6 +9,7 @@
 #include "inference/exact/univariate_modes.hpp"
 #include "inference/samplers/declared.hpp"
 #include "inference/samplers/hamiltonian/gradient_sampler.hpp"
+#include "inference/samplers/integers/pilot.hpp"
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
@@ -29,6 +30,10 @@ constexpr std::size_t max_ensemble_dimension = 12;
 
 bool is_one_of(Method method, std::initializer_list<Method> methods) {
   return std::ranges::find(methods, method) != methods.end();
+}
+
+bool moves_integers(Method method) {
+  return is_one_of(method, {automatic, nuts, hmc, metropolis, hastings, gibbs});
 }
 
 void require(bool condition, std::string_view complaint) {
@@ -54,7 +59,7 @@ std::optional<std::string_view> obstacle(Method method, const Target& target,
                                          const SampleOptions& options) {
   if (const std::size_t integers = target.discrete().integers().size();
       integers > 0 && method != gibbs) {
-    if (!is_one_of(method, {nuts, hmc, metropolis, hastings})) return "cannot move integers";
+    if (!moves_integers(method)) return "cannot move integers";
     if (integers == target.dimension() && !options.proposal) {
       return "moves real parameters, and only integers are left to move";
     }
@@ -94,12 +99,16 @@ void validate_block(const Target& target, const Block& block) {
   }
 }
 
-samplers::Companions integer_sweeps(const Target& target) {
+samplers::Companions integer_sweeps(const Target& target, const SampleOptions& options) {
   if (target.discrete().integers().empty()) return {};
-  return {samplers::real_coordinates(target),
-          [&target](const samplers::ChainContext& context, const samplers::State& /*start*/) {
-            return samplers::sweep_kernels(target, context);
-          }};
+  const auto moves =
+      std::make_shared<const samplers::JointMoves>(samplers::learn_joint_moves(target, options));
+  return {
+      samplers::real_coordinates(target),
+      [&target, moves](const samplers::ChainContext& context, const samplers::State& /*start*/) {
+        return samplers::sweep_kernels(target, context, *moves);
+      },
+      moves->governors};
 }
 
 }  // namespace
@@ -108,9 +117,13 @@ std::unique_ptr<Target> run::summed_target(const Target& target, const SampleOpt
                                            std::string& note) {
   const bool keeps_integers =
       !options.sum_out || options.method == gibbs || options.proposal || !options.blocks.empty();
-  return keeps_integers || target.discrete().integers().empty()
-             ? nullptr
-             : target.discrete().summed_out(note);
+  if (keeps_integers || target.discrete().integers().empty()) return nullptr;
+  std::unique_ptr<Target> summed = target.discrete().summed_out(note, {});
+  if (!summed || !moves_integers(options.method)) return summed;
+  const std::vector<std::size_t> kept = samplers::governing_integers(target, options);
+  if (kept.empty()) return summed;
+  note.clear();
+  return target.discrete().summed_out(note, kept);
 }
 
 std::string_view name_of(Method method) {
@@ -162,7 +175,8 @@ std::vector<Method> run::independent_defaults(const Target& target, const Sample
 }
 
 std::vector<samplers::Mode> run::modes_for(const Target& target, Method method) {
-  if (is_one_of(method, {rejection, inverse_cdf})) return {};
+  if (is_one_of(method, {rejection, inverse_cdf}) || !target.discrete().integers().empty())
+    return {};
   if (target.dimension() > 1) return samplers::invited_modes(target);
   std::vector<samplers::Mode> modes;
   for (const exact::UnivariateMode& mode : exact::find_univariate_modes(target))
@@ -175,7 +189,8 @@ std::unique_ptr<samplers::Sampler> run::make_sampler(const samplers::Problem& pr
   switch (method) {
     case nuts:
     case hmc:
-      return samplers::make_gradient_sampler(problem, method, integer_sweeps(problem.target));
+      return samplers::make_gradient_sampler(problem, method,
+                                             integer_sweeps(problem.target, problem.options));
     case ensemble:
       return samplers::make_ensemble(problem);
     case tempering:

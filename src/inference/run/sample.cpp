@@ -37,6 +37,11 @@ bool sets_up(const SampleOptions& options, const std::function<void()>& work) {
   return goes_on;
 }
 
+Fit interrupted_early(run::RunFolder* folder) {
+  if (folder != nullptr) folder->keep();
+  return Fit{.ending = Ending::interrupted};
+}
+
 }  // namespace
 
 void run::settle_seed(SampleOptions& options) {
@@ -87,8 +92,7 @@ Fit run::conduct(RunFolder* folder, const Target& target, const SampleOptions& o
     Prepared* prepared = nullptr;
     if (sets_up(options, [&] { prepared = &cluster.prepare(method); }))
       return Run(cluster, *prepared, folder).finish();
-    if (folder != nullptr) folder->keep();
-    return Fit{.ending = Ending::interrupted};
+    return interrupted_early(folder);
   };
   return cluster.run([&] {
     const std::jthread preparation =
@@ -109,8 +113,12 @@ Fit run::sample_into(RunFolder* folder, const Target& given, const SampleOptions
   std::unique_ptr<Target> summed;
   const Target* target = &given;
   std::vector<Method> methods{Method::automatic};
+  // Choosing what to sum out runs the target.
+  const auto sum_out = [&] { summed = summed_target(given, options, note); };
+  const bool is_watched = options.communicator == nullptr && !given.discrete().integers().empty();
+  if (is_watched && !sets_up(options, sum_out)) return interrupted_early(folder);
   ranks::together(options.communicator, [&] {
-    summed = summed_target(given, options, note);
+    if (!is_watched) sum_out();
     if (summed) target = summed.get();
     if (target->column_names().empty() && target->dimension() == 0) {
       throw InputError("there is nothing to draw: no parameters and no generated quantities");

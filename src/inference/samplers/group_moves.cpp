@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <numeric>
 
+#include "inference/samplers/integers/variables.hpp"
 #include "inference/samplers/slice.hpp"
 #include "mixwell/kernels.hpp"
 
@@ -13,18 +13,15 @@ namespace mixwell::samplers {
 namespace {
 
 constexpr double impossible = -std::numeric_limits<double>::infinity();
-constexpr double largest_integer = std::numeric_limits<std::int32_t>::max();
 constexpr std::size_t most_widths = 32;
 
 // Slices seldom cross a valley, as between two likely change points, but these proposals do.
 constexpr int jumps_for_each_step = 2;
+// Where the range is long or has no end, so do proposals of another size. They are dearer.
+constexpr double chance_of_resizing = 0.25;
+constexpr double most_log_resizing = 4;
 
 }  // namespace
-
-Integer within_limits(const Integer& integer) {
-  return {integer.coordinate, std::max(integer.lower, -largest_integer),
-          std::min(integer.upper, largest_integer)};
-}
 
 GroupMoves::GroupMoves(Conditionals& conditionals, Coordinates reals)
     : widths(reals.size(), 2),
@@ -57,7 +54,8 @@ void GroupMoves::step(MutableValues point, Rng& rng, double learning_rate) {
     enumerate(point, rng);
   } else {
     slice(point, rng, learning_rate);
-    for (int k = 0; is_bounded_ && k < jumps_for_each_step; ++k) jump(point, rng);
+    for (int k = 0; is_bounded_ && k < jumps_for_each_step; ++k) jump_within_bounds(point, rng);
+    if (is_integer_ && rng.uniform() < chance_of_resizing) jump_in_size(point, rng);
   }
   has_scores_ = false;
 }
@@ -188,14 +186,32 @@ void GroupMoves::slice(MutableValues point, Rng& rng, double learning_rate) {
   }
 }
 
-void GroupMoves::jump(MutableValues point, Rng& rng) {
-  make_all_pending();
-  for (const std::size_t i : pending_) {
+void GroupMoves::jump_within_bounds(MutableValues point, Rng& rng) {
+  for (std::size_t i = 0; i < members_.size(); ++i) {
     tried_[i] = std::floor(lower_[i] + (upper_[i] - lower_[i] + 1) * rng.uniform());
+    levels_[i] = 0;
   }
+  consider_tried(point, rng);
+}
+
+// An even step in asinh x, by the formula for the sinh of a sum.
+void GroupMoves::jump_in_size(MutableValues point, Rng& rng) {
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    const double from = spread_over_unit(point[members_[i]], rng);
+    const double growth = std::exp(most_log_resizing * (2 * rng.uniform() - 1));
+    const double to =
+        (from * (growth + 1 / growth) + std::sqrt(1 + from * from) * (growth - 1 / growth)) / 2;
+    tried_[i] = std::floor(to);
+    levels_[i] = std::log((1 + to * to) / (1 + from * from)) / 2;
+  }
+  consider_tried(point, rng);
+}
+
+void GroupMoves::consider_tried(MutableValues point, Rng& rng) {
+  make_all_pending();
   score(point, tried_);
   for (const std::size_t i : pending_) {
-    if (!accept(found_[i] - scores_[i], rng)) continue;
+    if (!accept(found_[i] - scores_[i] + levels_[i], rng)) continue;
     point[members_[i]] = tried_[i];
     scores_[i] = found_[i];
   }

@@ -7,15 +7,9 @@
 
 namespace mixwell::samplers {
 
-// The bounds of an integer, within the 32 bits that programs allow.
-Integer within_limits(const Integer& integer);
-
 // Moves every member of a group at once, each under its own conditional.
 class GroupMoves {
  public:
-  // Integers with up to this many values are drawn exactly, by trying them all.
-  static constexpr double most_enumerated = 64;
-
   GroupMoves(Conditionals& conditionals, std::span<const Integer> integers);
   GroupMoves(Conditionals& conditionals, Coordinates reals);
 
@@ -37,7 +31,10 @@ class GroupMoves {
   void enumerate(MutableValues point, Rng& rng);
   void slice(MutableValues point, Rng& rng, double learning_rate);
   void step_out(MutableValues point, std::vector<double>& ends, double direction);
-  void jump(MutableValues point, Rng& rng);
+  void jump_within_bounds(MutableValues point, Rng& rng);
+  void jump_in_size(MutableValues point, Rng& rng);
+  // Metropolis steps to `tried_`. `levels_` has the log of each one's Hastings correction.
+  void consider_tried(MutableValues point, Rng& rng);
   // Fills `found_` for the pending members, each at its place in `places`.
   void score(MutableValues point, Values places);
   void make_all_pending();

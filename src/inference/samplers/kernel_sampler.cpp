@@ -4,6 +4,7 @@
 #include "inference/samplers/chain_methods.hpp"
 #include "inference/samplers/declared.hpp"
 #include "inference/samplers/hamiltonian/gradient_kernel.hpp"
+#include "inference/samplers/integers/pilot.hpp"
 #include "inference/samplers/metropolis.hpp"
 #include "inference/samplers/slice.hpp"
 #include "inference/samplers/subspace.hpp"
@@ -27,13 +28,13 @@ class KernelSampler final : public Sampler {
         options_(problem.options),
         method_(method),
         modes_(problem.modes),
+        joint_moves_(learn_joint_moves(target_, options_)),
         thin_(options_.thin.value_or(adapts_walk() ? walk_thin(target_.dimension()) : 1)),
         warmup_(options_, thin_, usual_warmup_steps()),
         edges_(options_.chains) {}
 
   [[nodiscard]] Traits traits() const override {
-    Traits traits{.thin = thin_,
-                  .leaps = !has_users_moves() && target_.discrete().integers().empty()};
+    Traits traits{.thin = thin_, .leaps = !has_users_moves()};
     if (is_walk(method_)) traits.statistics = {"accept_stat__"};
     return traits;
   }
@@ -50,10 +51,13 @@ class KernelSampler final : public Sampler {
     } else if (target_.discrete().integers().empty()) {
       kernels.push_back(adaptive(method_, context, workspace, target_.dimension()));
     } else {
-      kernels.push_back(on_part(method_, context, real_coordinates(target_)));
+      kernels.push_back(
+          on_part(method_, context, real_coordinates(target_), joint_moves_.governors));
     }
-    std::ranges::move(sweep_kernels(target_, context, swept), std::back_inserter(kernels));
-    if (leaps()) kernels.push_back(leap_kernel(workspace, mode_reference(target_, modes_)));
+    std::ranges::move(sweep_kernels(target_, context, joint_moves_, swept),
+                      std::back_inserter(kernels));
+    if (leaps())
+      kernels.push_back(leap_kernel(target_, workspace, mode_reference(target_, modes_)));
     // Leaps cost more than random-walk steps, and far less than any other kind.
     const std::size_t period = !adapts_walk()                          ? 1
                                : target_.discrete().integers().empty() ? 32
@@ -123,10 +127,12 @@ class KernelSampler final : public Sampler {
   }
 
   std::unique_ptr<Kernel> on_part(Method method, const ChainContext& context,
-                                  const std::vector<std::size_t>& coordinates) {
-    return on_coordinates(context.workspace, coordinates, [&](Workspace& part) {
+                                  const std::vector<std::size_t>& coordinates,
+                                  Governors governors = {}) {
+    const auto make = [&](Workspace& part) {
       return adaptive(method, context, part, coordinates.size());
-    });
+    };
+    return on_coordinates(context.workspace, coordinates, make, governors);
   }
 
   // The user's blocks or proposal in turn. `left_out` gets the real coordinates that they miss.
@@ -154,6 +160,7 @@ class KernelSampler final : public Sampler {
   const SampleOptions& options_;
   Method method_;
   const std::vector<Mode>& modes_;
+  JointMoves joint_moves_;
   std::size_t thin_;
   WarmupLength warmup_;
   std::vector<TrajectoryLog> edges_;

@@ -4,22 +4,38 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
+
+#include "inference/samplers/integers/variables.hpp"
 
 namespace mixwell::samplers {
 namespace {
 
 class LeapKernel final : public Kernel {
  public:
-  LeapKernel(Workspace& workspace, std::unique_ptr<Reference> reference)
-      : workspace_(workspace), reference_(std::move(reference)) {}
+  LeapKernel(const Target& target, Workspace& workspace, std::unique_ptr<Reference> reference)
+      : integers_(target.discrete().integers()),
+        workspace_(workspace),
+        reference_(std::move(reference)) {}
 
+  // The target is taken to be level over the unit around each integer, and the move is made from a
+  // random place in that.
   void step(State& state, Rng& rng) override {
-    candidate_.resize(state.position.size());
-    leap(workspace_, state, *reference_, candidate_, rng);
+    candidate_ = state.position;
+    for (const Integer& integer : integers_) candidate_[integer.coordinate] += rng.uniform() - 0.5;
+    const double backward = reference_->log_density(candidate_);
+    const double forward = reference_->draw(rng, candidate_);
+    for (const Integer& integer : integers_) {
+      double& value = candidate_[integer.coordinate];
+      value = std::floor(value + 0.5);
+      if (!is_within_bounds(integer, value)) return;
+    }
+    consider(workspace_, state, candidate_, backward - forward, rng);
   }
 
  private:
+  std::span<const Integer> integers_;
   Workspace& workspace_;
   std::unique_ptr<Reference> reference_;
   std::vector<double> candidate_;
@@ -34,8 +50,9 @@ Outcome leap(Workspace& workspace, State& state, Reference& reference,
   return consider(workspace, state, candidate, log_correction, rng);
 }
 
-std::unique_ptr<Kernel> leap_kernel(Workspace& workspace, std::unique_ptr<Reference> reference) {
-  return std::make_unique<LeapKernel>(workspace, std::move(reference));
+std::unique_ptr<Kernel> leap_kernel(const Target& target, Workspace& workspace,
+                                    std::unique_ptr<Reference> reference) {
+  return std::make_unique<LeapKernel>(target, workspace, std::move(reference));
 }
 
 double best_walk_scale(std::size_t dimension) {

@@ -48,7 +48,9 @@ inline Outcome consider(Workspace& workspace, State& state, std::vector<double>&
 Outcome leap(Workspace& workspace, State& state, Reference& reference,
              std::vector<double>& candidate, Rng& rng);
 
-std::unique_ptr<Kernel> leap_kernel(Workspace& workspace, std::unique_ptr<Reference> reference);
+// Such steps, for any target. An integer takes the reference's mass within a half of it.
+std::unique_ptr<Kernel> leap_kernel(const Target& target, Workspace& workspace,
+                                    std::unique_ptr<Reference> reference);
 
 // A normal random walk. With `may_leap`, warm-up also fits a distribution to the target, and a
 // share of the steps propose independent draws from that.

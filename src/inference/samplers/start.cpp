@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
+#include "inference/samplers/integers/ties.hpp"
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
@@ -33,7 +35,7 @@ std::string describe_failure(Workspace& workspace, Values point) {
 
 // False if the values given do not go with the integers drawn, as when one bounds the other.
 bool place_integers(const Target& target, MutableValues point, Rng& rng,
-                    const StartOptions& options, int attempt) {
+                    const StartOptions& options, int attempt, TieSearch& ties) {
   const auto apply_given = [&] {
     if (options.values != nullptr) target.unconstrain(*options.values, point);
   };
@@ -42,6 +44,10 @@ bool place_integers(const Target& target, MutableValues point, Rng& rng,
     apply_given();
     // It takes many passes, and a few tries show whether it helps.
     if (attempt % tries_for_each_radius < 4) samplers::repair_integers(target, point, rng);
+    // This takes far more, and so is tried once for each radius, harder each time.
+    if (attempt % tries_for_each_radius == 0) {
+      ties.mend(point, std::ldexp(1, attempt / tries_for_each_radius));
+    }
     apply_given();
   } catch (const InputError&) {
     return false;
@@ -56,18 +62,20 @@ samplers::State find_start(const Target& target, Workspace& workspace, Rng& rng,
   samplers::State state{.position = std::vector<double>(target.dimension())};
   std::vector<double> gradient(options.needs_gradient ? target.dimension() : 0);
   std::vector<double> first;
+  std::optional<TieSearch> ties;
+  if (!target.discrete().integers().empty()) ties.emplace(target, rng);
   int tries = 0;
   for (; tries < tries_for_each_radius * std::ssize(radius_factors); ++tries) {
     const double radius = options.radius * radius_factors.at(tries / tries_for_each_radius);
     for (double& x : state.position) x = radius * (2 * rng.uniform() - 1);
-    if (!target.discrete().integers().empty()) {
-      if (!place_integers(target, state.position, rng, options, tries)) continue;
+    if (ties) {
+      if (!place_integers(target, state.position, rng, options, tries, *ties)) continue;
     } else if (options.values != nullptr) {
       target.unconstrain(*options.values, state.position);
     }
     if (first.empty()) {
       first = state.position;
-    } else if (state.position == first && target.discrete().integers().empty()) {
+    } else if (state.position == first && !ties) {
       break;  // nothing is left to chance
     }
     state.log_density = gradient.empty() ? workspace.log_density(state.position)

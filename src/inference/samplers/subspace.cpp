@@ -8,21 +8,24 @@ namespace {
 class Subspace final : public Kernel, public Workspace {
  public:
   Subspace(Workspace& whole, std::vector<std::size_t> coordinates,
-           const std::function<std::unique_ptr<Kernel>(Workspace&)>& make)
+           const std::function<std::unique_ptr<Kernel>(Workspace&)>& make, Governors governors)
       : whole_(whole),
+        governors_(governors),
         coordinates_(std::move(coordinates)),
         part_{.position = std::vector<double>(coordinates_.size())},
         inner_(make(*this)) {}
 
   void refresh(const State& state) override {
     point_ = state.position;
+    log_volume_ = 0;
+    for (const Governor& governor : governors_) log_volume_ += governor.standardise(point_);
     gather(point_, part_.position);
-    part_.log_density = state.log_density;
+    part_.log_density = state.log_density + log_volume_;
     inner_->refresh(part_);
   }
 
   void step(State& state, Rng& rng) override { move(*inner_, state, rng); }
-  void persist(Archive& archive) override { archive(point_, part_, *inner_); }
+  void persist(Archive& archive) override { archive(point_, log_volume_, part_, *inner_); }
 
   void report(MutableValues statistics) const override { inner_->report(statistics); }
   [[nodiscard]] std::vector<std::string> adaptation() const override {
@@ -43,15 +46,16 @@ class Subspace final : public Kernel, public Workspace {
 
   double log_density(Values part) override {
     scatter(part, point_);
-    return whole_.log_density(point_);
+    return whole_.log_density(point_) + log_volume_;
   }
 
   double log_density_gradient(Values part, MutableValues gradient) override {
     scatter(part, point_);
     gradient_.resize(point_.size());
     const double log_density = whole_.log_density_gradient(point_, gradient_);
+    for (const Governor& governor : governors_) governor.pull_back(point_, gradient_);
     gather(gradient_, gradient);
-    return log_density;
+    return log_density + log_volume_;
   }
 
   void write_draw(Values /*part*/, Rng& /*rng*/, MutableValues /*draw*/) override {
@@ -63,7 +67,7 @@ class Subspace final : public Kernel, public Workspace {
   void move(Stepper& stepper, State& state, Rng& rng) {
     stepper.step(part_, rng);
     scatter(part_.position, state.position);
-    state.log_density = part_.log_density;
+    state.log_density = part_.log_density - log_volume_;
   }
 
   void gather(Values whole, MutableValues part) const {
@@ -72,9 +76,12 @@ class Subspace final : public Kernel, public Workspace {
 
   void scatter(Values part, MutableValues whole) const {
     for (std::size_t i = 0; i < part.size(); ++i) whole[coordinates_[i]] = part[i];
+    for (const Governor& governor : governors_) governor.restore(whole);
   }
 
   Workspace& whole_;
+  Governors governors_;
+  double log_volume_ = 0;
   std::vector<std::size_t> coordinates_;
   std::vector<double> point_, gradient_;
   State part_;
@@ -85,8 +92,8 @@ class Subspace final : public Kernel, public Workspace {
 
 std::unique_ptr<Kernel> on_coordinates(
     Workspace& workspace, std::vector<std::size_t> coordinates,
-    const std::function<std::unique_ptr<Kernel>(Workspace&)>& make) {
-  return std::make_unique<Subspace>(workspace, std::move(coordinates), make);
+    const std::function<std::unique_ptr<Kernel>(Workspace&)>& make, Governors governors) {
+  return std::make_unique<Subspace>(workspace, std::move(coordinates), make, governors);
 }
 
 }  // namespace mixwell::samplers

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "inference/samplers/group_moves.hpp"
-#include "inference/samplers/ridge.hpp"
+#include "inference/samplers/integers/variables.hpp"
 #include "inference/samplers/slice.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/kernels.hpp"
@@ -15,8 +15,6 @@
 namespace mixwell::samplers {
 namespace {
 
-// Each ridge step takes the whole density, so there must be few for a sweep to stay linear.
-constexpr std::size_t most_ridges = 8;
 constexpr int most_repair_sweeps = 50;
 
 class WholeDensity final : public Conditionals {
@@ -41,12 +39,6 @@ class WholeDensity final : public Conditionals {
  private:
   Workspace& workspace_;
 };
-
-const Integer* integer_at(const Target& target, std::size_t coordinate) {
-  const std::span<const Integer> all = target.discrete().integers();
-  const auto found = std::ranges::lower_bound(all, coordinate, {}, &Integer::coordinate);
-  return found != all.end() && found->coordinate == coordinate ? &*found : nullptr;
-}
 
 // The moves of those coordinates that the conditionals put in groups. The others stay behind.
 std::vector<GroupMoves> take_groups(const Target& target, Conditionals* conditionals,
@@ -84,8 +76,7 @@ class Sweep final : public Kernel {
         heartbeat_(context.heartbeat),
         whole_(workspace_),
         conditionals_(target.discrete().conditionals()),
-        groups_(take_groups(target, conditionals_.get(), coordinates)),
-        still_(target.discrete().integers().begin(), target.discrete().integers().end()) {
+        groups_(take_groups(target, conditionals_.get(), coordinates)) {
     std::erase_if(coordinates, [&](std::size_t coordinate) {
       const Integer* integer = integer_at(target, coordinate);
       if (integer != nullptr) singles_.emplace_back(whole_, std::span(integer, 1));
@@ -98,7 +89,7 @@ class Sweep final : public Kernel {
   void step(State& state, Rng& rng) override { sweep(state, rng, 0); }
 
   void persist(Archive& archive) override {
-    archive(lessons_, still_);
+    archive(lessons_);
     for (GroupMoves& group : groups_) archive(group.widths);
     for (GroupMoves& single : singles_) archive(single.widths);
   }
@@ -116,40 +107,6 @@ class Sweep final : public Kernel {
 
  private:
   void sweep(State& state, Rng& rng, double learning_rate) {
-    const std::vector<double> before = learning_rate > 0 ? state.position : std::vector<double>{};
-    move_each(state, rng, learning_rate);
-    if (!before.empty()) {
-      std::erase_if(still_, [&](const Integer& integer) {
-        return state.position[integer.coordinate] != before[integer.coordinate];
-      });
-    }
-    if (still_.size() > 1) move_pair(state, rng);
-  }
-
-  // Under a constraint on their sum, integers can only change together: by trading values, or by
-  // passing one unit.
-  void move_pair(State& state, Rng& rng) {
-    const Integer& first = still_[rng.below(still_.size())];
-    const Integer& second = still_[rng.below(still_.size())];
-    double& a = state.position[first.coordinate];
-    double& b = state.position[second.coordinate];
-    const double passed = rng.below(2) == 0 ? b - a : 1;
-    const auto holds = [](const Integer& integer, double value) {
-      return integer.lower <= value && value <= integer.upper;
-    };
-    if (&a == &b || passed == 0 || !holds(first, a + passed) || !holds(second, b - passed)) return;
-    a += passed;
-    b -= passed;
-    const double log_density = workspace_.log_density(state.position);
-    if (accept(log_density - state.log_density, rng)) {
-      state.log_density = log_density;
-    } else {
-      a -= passed;
-      b += passed;
-    }
-  }
-
-  void move_each(State& state, Rng& rng, double learning_rate) {
     for (GroupMoves& single : singles_) {
       heartbeat_.beat();
       single.step(state.position, state.log_density, rng, learning_rate);
@@ -166,8 +123,6 @@ class Sweep final : public Kernel {
   WholeDensity whole_;
   std::unique_ptr<Conditionals> conditionals_;
   std::vector<GroupMoves> groups_, singles_;
-  // Those that never changed alone in warm-up.
-  std::vector<Integer> still_;
   std::size_t lessons_ = 0;
 };
 
@@ -189,7 +144,8 @@ void refuse_integers(const Target& target, std::string_view task) {
 }
 
 std::vector<std::unique_ptr<Kernel>> sweep_kernels(const Target& target,
-                                                   const ChainContext& context, Coordinates reals) {
+                                                   const ChainContext& context,
+                                                   const JointMoves& moves, Coordinates reals) {
   std::vector<std::size_t> coordinates = integer_coordinates(target);
   coordinates.insert(coordinates.end(), reals.begin(), reals.end());
   std::vector<std::unique_ptr<Kernel>> kernels;
@@ -199,15 +155,8 @@ std::vector<std::unique_ptr<Kernel>> sweep_kernels(const Target& target,
   if (!coordinates.empty()) {
     kernels.push_back(std::make_unique<Slice>(context.workspace, context.heartbeat, coordinates));
   }
-  std::vector<Integer> counts;
-  std::ranges::copy_if(target.discrete().integers(), std::back_inserter(counts),
-                       [](const Integer& integer) {
-                         return integer.upper - integer.lower >= GroupMoves::most_enumerated;
-                       });
-  if (counts.size() > most_ridges || target.discrete().integers().size() == target.dimension())
-    return kernels;
-  for (const Integer& count : counts) {
-    kernels.push_back(ridge_kernel(context.workspace, count, real_coordinates(target)));
+  if (!moves.ties.empty() || !moves.governors.empty()) {
+    kernels.push_back(joint_kernel(target, context, moves));
   }
   return kernels;
 }

@@ -102,6 +102,10 @@ class LocalConditionals final : public Conditionals {
     });
   }
 
+  [[nodiscard]] std::unique_ptr<Factors> factors() const override {
+    return factors_of(*factored_, layout_);
+  }
+
  private:
   [[nodiscard]] bool pays(std::size_t p, double wanted) const {
     const double one_by_one = wanted * whole_.gradient_operations() / values_for_each_gradient;

@@ -53,8 +53,13 @@ using Layout = std::vector<lower::Segment>;
 std::unique_ptr<Conditionals> conditionals_of(std::shared_ptr<const Factored> factored,
                                               Layout layout, const Target& whole);
 
-// Null if no integer parameter of `joint` can be summed out.
+// Null if the terms cannot be told apart.
+std::unique_ptr<Factors> factors_of(const Factored& factored, const Layout& layout);
+
+// Null if no integer parameter of `joint` can be summed out, but for those that have a coordinate
+// in `kept`.
 std::unique_ptr<Target> sum_out(std::shared_ptr<const Target> joint,
-                                std::shared_ptr<const Factored> factored, std::string& note);
+                                std::shared_ptr<const Factored> factored, Coordinates kept,
+                                std::string& note);
 
 }  // namespace mixwell::model

@@ -226,8 +226,9 @@ class Model final : public StanModel, Discrete, Compilation {
   [[nodiscard]] std::unique_ptr<Conditionals> conditionals() const override {
     return conditionals_of(factored(), functions_->program.segments(), *this);
   }
-  [[nodiscard]] std::unique_ptr<Target> summed_out(std::string& note) const override {
-    return sum_out(std::make_shared<Model>(functions_), factored(), note);
+  [[nodiscard]] std::unique_ptr<Target> summed_out(std::string& note,
+                                                   Coordinates kept) const override {
+    return sum_out(std::make_shared<Model>(functions_), factored(), kept, note);
   }
   [[nodiscard]] const std::vector<std::string>& warnings() const override {
     return *functions_->warnings;

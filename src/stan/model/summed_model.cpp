@@ -10,6 +10,7 @@
 #include "compiler/discrete/sum_out.hpp"
 #include "compiler/ir/usage.hpp"
 #include "inference/samplers/group_moves.hpp"
+#include "inference/samplers/integers/variables.hpp"
 #include "mixwell/target_parts.hpp"
 #include "stan/model/factored.hpp"
 
@@ -180,8 +181,8 @@ class SummedModel final : public Target, Discrete, Compilation {
   }
 
   [[nodiscard]] ir::Function optimised_density() const {
-    std::vector<std::size_t> offsets(lower::first_parameter_argument);
-    for (const lower::Segment& segment : layout_) offsets.push_back(segment.offset);
+    discrete::Offsets offsets(lower::first_parameter_argument, 0);
+    for (const lower::Segment& segment : layout_) offsets.emplace_back(segment.offset);
     return compiler().optimise(discrete::join_arguments(marginal_->density(), offsets, dimension()),
                                true);
   }
@@ -200,12 +201,13 @@ class SummedModel final : public Target, Discrete, Compilation {
 };
 
 // Those of few values, the largest first.
-std::vector<std::size_t> candidates_in(const Layout& layout) {
+std::vector<std::size_t> candidates_in(const Layout& layout, Coordinates kept) {
   std::vector<std::size_t> candidates;
   for (std::size_t p = 0; p < layout.size(); ++p) {
     const std::optional<ir::Range>& values = layout[p].values;
-    if (layout[p].size > 0 && values &&
-        values->high - values->low < samplers::GroupMoves::most_enumerated) {
+    const auto is_own = [&](std::size_t c) { return c - layout[p].offset < layout[p].size; };
+    if (layout[p].size > 0 && values && std::ranges::none_of(kept, is_own) &&
+        values->high - values->low < samplers::most_enumerated) {
       candidates.push_back(p);
     }
   }
@@ -217,9 +219,10 @@ std::vector<std::size_t> candidates_in(const Layout& layout) {
 }  // namespace
 
 std::unique_ptr<Target> sum_out(std::shared_ptr<const Target> joint,
-                                std::shared_ptr<const Factored> factored, std::string& note) {
+                                std::shared_ptr<const Factored> factored, Coordinates kept,
+                                std::string& note) {
   const Layout layout = layout_of(*factored);
-  const std::vector<std::size_t> candidates = candidates_in(layout);
+  const std::vector<std::size_t> candidates = candidates_in(layout, kept);
   if (candidates.empty() || !*factored->terms) return nullptr;
   const double most_cost = most_cost_growth * ir::expected_cost(**factored->terms, ir::root);
   std::size_t dimension = joint->dimension();

@@ -61,7 +61,7 @@ class GradientSampler final : public Sampler {
             .needs_gradient = true,
             .thin = thin_,
             .max_draws = 32'000,
-            .leaps = !companions_.make,
+            .leaps = true,
             .shortens_tails = may_adapt() && goals_.adapts == Adapts::everything};
   }
 
@@ -81,15 +81,20 @@ class GradientSampler final : public Sampler {
     std::vector<std::unique_ptr<Kernel>> kernels;
     if (companions_.make) kernels = companions_.make(context, start);
     const auto make_reals = [&](Workspace& workspace) {
-      return companions_.coordinates.empty()
-                 ? make_motion(workspace)
-                 : on_coordinates(workspace, companions_.coordinates, make_motion);
+      return companions_.coordinates.empty() ? make_motion(workspace)
+                                             : on_coordinates(workspace, companions_.coordinates,
+                                                              make_motion, companions_.governors);
     };
+    // A governed real has a scale of its own already.
+    std::vector<HeavyTail> tails = problem_.tails;
+    std::erase_if(tails, [&](const HeavyTail& tail) {
+      return governs(companions_.governors, tail.coordinate);
+    });
     kernels.insert(kernels.begin(), with_short_tails(context.workspace, problem_.target.dimension(),
-                                                     problem_.tails, make_reals));
+                                                     tails, make_reals));
     if (problem_.modes.size() > 1) {
-      kernels.push_back(
-          leap_kernel(context.workspace, mode_reference(problem_.target, problem_.modes)));
+      kernels.push_back(leap_kernel(problem_.target, context.workspace,
+                                    mode_reference(problem_.target, problem_.modes)));
     }
     warmup_->enrol(*motion);
     auto chain = std::make_unique<KernelChain>(context, in_turn(std::move(kernels)),

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "inference/samplers/chain_methods.hpp"
+#include "inference/samplers/integers/governor.hpp"
 #include "inference/samplers/kernel.hpp"
 
 namespace mixwell::samplers {
@@ -14,6 +15,8 @@ struct Companions {
   // The coordinates that trajectories move; all of them if empty.
   std::vector<std::size_t> coordinates{};
   std::function<std::vector<std::unique_ptr<Kernel>>(const ChainContext&, const State&)> make{};
+  // Of some of those coordinates. `make` keeps them alive.
+  Governors governors{};
 };
 
 // For nuts and hmc, whose chains warm up together.
