@@ -29,6 +29,38 @@ TEST(Optimize, NormalHasNoJacobianAndDeclaredErrors) {
                   1e-6);
 }
 
+TEST(Optimize, ErrorsHoldFarFromZeroAndAtAnyScale) {
+  const std::vector<std::array<double, 2>> cases{
+      {1e9, 0x1p-12}, {-1e18, 0x1p20}, {1, 0x1p-40}, {0, 1e-25}, {2e30, 1e28}};
+  for (const auto& [centre, sd] : cases) {
+    const Data data{{"y", {{4}, {centre - sd, centre + sd, centre - sd, centre + sd}}}};
+    const Optimum found = optimize(*model_of(
+        "data { vector[4] y; } parameters { real a; real<lower=0> s; } model { y ~ normal(a, s); }",
+        data));
+    EXPECT_EQ(found.kind, Maximum::regular) << centre;
+    expect_relative(found["a"].std_error, sd / 2, 1e-3);
+    expect_relative(found["s"].std_error, sd / std::sqrt(8), 1e-3);
+  }
+}
+
+TEST(Optimize, ErrorsSurviveColumnsThatRoundOrOverflow) {
+  const Optimum found = optimize(*model_of(R"(
+      parameters { real<lower=1e9> shifted; real<lower=0> tiny, huge; real x; }
+      model {
+        shifted ~ normal(1e9 + 0.01, 0.001);
+        [log(tiny), log(huge)] ~ normal([-460, 460], 0.1);
+        x ~ normal(0.5, 1);
+      }
+      generated quantities { real far = 1e11 + x; real step = 1 + (x > 0); })",
+                                           {}));
+  expect_relative(found["shifted"].std_error, 0.001, 1e-3);
+  expect_relative(found["tiny"].std_error, 0.1 * std::exp(-460), 1e-3);
+  expect_relative(found["huge"].std_error, 0.1 * std::exp(460), 1e-3);
+  expect_relative(found["far"].std_error, 1, 1e-3);
+  EXPECT_NEAR(correlation(found["tiny"], found["tiny"]), 1, 1e-12);
+  EXPECT_TRUE(std::isnan(found["step"].std_error));
+}
+
 TEST(Optimize, RawRegressionsAgreeWithStatsmodels) {
   const Data data = reference("regressions");
   const std::vector<std::array<std::string, 4>> cases{

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 namespace mixwell::estimate {
 
@@ -14,13 +15,19 @@ namespace {
 constexpr double narrow_step = 1e-4;
 constexpr double middle_step = 1e-3;
 constexpr double wide_step = 1e-2;
+// Far from zero, doubles are so sparse that a step must be longer, to span this many of them. It
+// stays within a standard deviation.
+constexpr double least_spacings = 100;
 constexpr double most_misfit = 0.03;
 // A direction that is this much wider than the coordinates that make it up counts as flat.
 constexpr double most_stretch = 3e6;
 // Below this, what is left of a direction's curvature has to be measured afresh.
 constexpr double least_pivot = 1e-7;
 constexpr int most_passes = 5;
-constexpr int most_rescalings = 8;
+// Each is by at most this factor, or by as much as all before it, so any scale is soon reached.
+constexpr int most_rescalings = 10;
+constexpr double usual_rescaling = 1e3;
+constexpr double most_rescaling = 1e20;
 
 class Survey {
  public:
@@ -53,7 +60,8 @@ class Survey {
   };
 
   Reading read(Values axis, double step, MutableValues product);
-  bool probe(MutableValues axis, double step, MutableValues product);
+  bool probe(MutableValues axis, double wanted_step, MutableValues product);
+  [[nodiscard]] std::size_t main_coordinate(Values axis) const;
   [[nodiscard]] double stretch_of(Values axis) const;
   void set_aside(MutableValues axis);
   void conjugate(const Rows& axes, const Rows& hessian);
@@ -97,16 +105,36 @@ double Survey::stretch_of(Values axis) const {
   return stretch;
 }
 
+// The coordinate that the axis moves most, for its width.
+std::size_t Survey::main_coordinate(Values axis) const {
+  return std::ranges::max(std::views::iota(std::size_t{0}, size_), {}, [&](std::size_t i) {
+    return std::abs(axis[i]) / (widths_.empty() ? 1 : widths_[i]);
+  });
+}
+
 // Scales the axis to one standard deviation. False if it has no such thing.
-bool Survey::probe(MutableValues axis, double step, MutableValues product) {
+bool Survey::probe(MutableValues axis, double wanted_step, MutableValues product) {
+  const Vector given(axis.begin(), axis.end());
+  const std::size_t main = main_coordinate(axis);
+  double so_far = 1;
   for (int attempt = 0; attempt < most_rescalings; ++attempt) {
+    const double grain = spacing_at(centre_.point[main]) / std::abs(axis[main]);
+    if (grain > 1) break;
+    const double step = std::clamp(least_spacings * grain, wanted_step, 1.0);
+    // The axis gives way, so that the step ends on a double.
+    for (std::size_t i = 0; i < size_; ++i) {
+      axis[i] = (centre_.point[i] + step * axis[i] - centre_.point[i]) / step;
+    }
     const Reading reading = read(axis, step, product);
-    const double factor = std::clamp(1 / std::sqrt(std::abs(reading.bend)), 1e-3, 1e3);
-    const bool is_in_range =
-        step == wide_step ? factor > 0.5 && factor < 2 : factor > 0.1 && factor < 20;
+    const double factor = std::clamp(1 / std::sqrt(std::abs(reading.bend)),
+                                     std::clamp(so_far, 1 / most_rescaling, 1 / usual_rescaling),
+                                     std::clamp(so_far, usual_rescaling, most_rescaling));
+    so_far = (factor > 1) == (so_far > 1) ? so_far * factor : factor;
+    const bool is_wide = step >= wide_step;
+    const bool is_in_range = is_wide ? factor > 0.5 && factor < 2 : factor > 0.1 && factor < 20;
     misfit_ = is_in_range ? reading.misfit : infinity;
     if (is_in_range && !(reading.misfit < most_misfit)) return false;
-    if (is_in_range && step == wide_step) {
+    if (is_in_range && is_wide) {
       if (read(axis, 2 * step, outer_).bend == infinity) return false;
       scale(product, 4.0 / 3);
       add_scaled(product, -1.0 / 3, outer_);
@@ -114,10 +142,10 @@ bool Survey::probe(MutableValues axis, double step, MutableValues product) {
     const double exact = is_in_range ? 1 / std::sqrt(std::abs(dot(axis, product))) : factor;
     scale(axis, exact);
     scale(product, exact);
-    found_.log_volume += std::log(exact);
     if (!(stretch_of(axis) < most_stretch)) return false;
     if (is_in_range) return true;
   }
+  std::ranges::copy(given, axis.begin());
   return false;
 }
 
@@ -186,9 +214,12 @@ double Survey::pass(bool is_wide) {
   Vector widths(size_, 1.0);
   for (std::size_t k = 0; k < found_.axes.size(); ++k) {
     const MutableValues axis = found_.axes[k];
+    const std::size_t main = main_coordinate(axis);
+    const double length = axis[main];
     if (probe(axis, is_wide ? wide_step : narrow_step, product) ||
         probe(axis, is_wide ? narrow_step : wide_step, product) ||
         (misfit_ < 1 && probe(axis, middle_step, product))) {
+      found_.log_volume += std::log(axis[main] / length);
       axes.add(axis);
       products.add(product);
       kept.push_back(k);
@@ -197,7 +228,12 @@ double Survey::pass(bool is_wide) {
       set_aside(axis);
     }
   }
-  if (is_first) widths_ = widths;
+  if (is_first) {
+    widths_ = widths;
+    double grain = 0;
+    for (const std::size_t k : kept) grain += spacing_at(centre_.point[k]) / widths[k];
+    found_.rounding_decrement = grain * grain;
+  }
 
   Rows hessian(axes.size(), axes.size());
   double asymmetry = 1e-11;
@@ -220,6 +256,10 @@ double Survey::pass(bool is_wide) {
 }
 
 }  // namespace
+
+double spacing_at(double value) {
+  return std::nextafter(std::abs(value), infinity) - std::abs(value);
+}
 
 Curvature measure_curvature(Surface& surface, const Position& centre, Values scales,
                             double accuracy, double rough_beyond) {

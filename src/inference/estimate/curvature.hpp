@@ -17,7 +17,12 @@ struct Curvature {
   bool is_concave = true;
   // Twice the gain that Newton's step expects.
   double decrement = 0;
+  // The part of that which no step can gain, because the top lies between two doubles.
+  double rounding_decrement = 0;
 };
+
+// The distance from a value to the next double.
+double spacing_at(double value);
 
 // Differences the gradient, first along the coordinates at about the lengths in `scales`, and then
 // along the axes found so far, until the Hessian's relative error is about `accuracy`. That keeps

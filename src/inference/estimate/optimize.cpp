@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "base/worker_group.hpp"
 #include "inference/diagnostics/summary.hpp"
@@ -24,6 +26,17 @@ namespace {
 
 // Derived columns get standard errors unasked while their loadings number no more than this.
 constexpr std::size_t cheap_loadings = 2000;
+
+// In standard deviations. A column takes the first over which it moves by this many doubles.
+constexpr std::array loading_steps{1e-4, 1e-2, 1.0, 1e2};
+constexpr double least_spacings = 1e6;
+
+// Its squares neither overflow nor underflow.
+double length_of(Values vector) {
+  return std::accumulate(vector.begin(), vector.end(), 0.0, [](double length, double x) {
+    return x == 0 ? length : std::hypot(length, x);
+  });
+}
 
 void validate(const Target& target, const OptimizeOptions& options) {
   samplers::refuse_integers(target, "optimisation");
@@ -69,10 +82,10 @@ double two_sided_score(double level) {
 // numbers would move get none.
 void add_loadings(Objective& objective, const Peak& peak, bool has_derived,
                   std::vector<Estimate>& estimates) {
-  constexpr double step = 1e-4;
   const Values top = peak.position.point;
   const Rows& axes = peak.curvature->axes;
-  const std::size_t count = has_derived ? estimates.size() : objective.target().parameter_columns();
+  const std::size_t parameters = objective.target().parameter_columns();
+  const std::size_t count = has_derived ? estimates.size() : parameters;
   Vector point(top.size());
   const auto columns_at = [&](double distance, Values axis, Vector& columns, std::uint64_t seed) {
     move_along(top, distance, axis, point);
@@ -82,20 +95,36 @@ void add_loadings(Objective& objective, const Peak& peak, bool has_derived,
   };
   Vector above(count);
   Vector below(count);
-  for (std::size_t c = 0; c < count; ++c) estimates[c].loadings.resize(axes.size());
-  for (std::size_t k = 0; k < axes.size(); ++k) {
-    columns_at(step, axes[k], above, 0);
-    columns_at(-step, axes[k], below, 0);
-    for (std::size_t c = 0; c < count; ++c) {
-      estimates[c].loadings[k] = (above[c] - below[c]) / (2 * step);
+  std::vector<std::size_t> unresolved(count);
+  std::iota(unresolved.begin(), unresolved.end(), 0);
+  const double grain = std::sqrt(peak.curvature->rounding_decrement);
+  double last_step = 0;
+  for (const double step : loading_steps) {
+    std::vector<Vector> loadings(count);
+    for (std::size_t k = 0; k < axes.size() && !unresolved.empty(); ++k) {
+      columns_at(step, axes[k], above, 0);
+      columns_at(-step, axes[k], below, 0);
+      for (const std::size_t c : unresolved)
+        loadings[c].push_back((above[c] - below[c]) / (2 * step));
     }
+    std::erase_if(unresolved, [&](std::size_t c) {
+      Estimate& estimate = estimates[c];
+      const double error = length_of(loadings[c]);
+      const double spacing = spacing_at(estimate.value);
+      // A longer step may only mend rounding. If it changes more, it has met a bend or a jump.
+      const double rounding = (2 * spacing * std::sqrt(axes.size()) + grain * error) / last_step;
+      if (last_step > 0 && !(std::abs(error - estimate.std_error) <= rounding)) return true;
+      estimate.loadings = std::move(loadings[c]);
+      estimate.std_error = error;
+      const bool is_constant = error == 0 && (c >= parameters || step >= 1 || estimate.value == 0);
+      return is_constant || !(step * error < least_spacings * spacing);
+    });
+    last_step = step;
   }
   if (has_derived) columns_at(0, top, above, 1);
   for (std::size_t c = 0; c < count; ++c) {
     Estimate& estimate = estimates[c];
-    estimate.std_error = std::sqrt(dot(estimate.loadings, estimate.loadings));
-    const bool is_derived = c >= objective.target().parameter_columns();
-    if (is_derived && (above[c] != estimate.last_value || estimate.std_error == 0)) {
+    if (c >= parameters && (above[c] != estimate.last_value || estimate.std_error == 0)) {
       estimate.std_error = not_a_number;
     }
   }
@@ -239,7 +268,11 @@ double Optimum::bic(std::size_t observations) const {
 
 double correlation(const Estimate& a, const Estimate& b) {
   if (a.loadings.empty() || b.loadings.empty()) return Estimate::none;
-  return std::clamp(numerics::dot(a.loadings, b.loadings) / (a.std_error * b.std_error), -1.0, 1.0);
+  double sum = 0;
+  for (std::size_t k = 0; k < a.loadings.size(); ++k) {
+    sum += a.loadings[k] / a.std_error * (b.loadings[k] / b.std_error);
+  }
+  return std::clamp(sum, -1.0, 1.0);
 }
 
 }  // namespace mixwell

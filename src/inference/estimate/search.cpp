@@ -166,11 +166,13 @@ void Climber::polish(Peak& peak) {
     const Curvature& curvature = peak.curvature.emplace(measure_curvature(
         objective_, peak.position, peak.scales, accuracy_, is_stuck ? 1e-6 : close_enough_));
     const double noise = 100 * rounding_of(peak.position.value);
-    peak.has_converged =
-        curvature.is_concave && curvature.decrement <= (is_stuck ? 1e-6 + noise : close_enough_);
+    const double tolerance =
+        curvature.rounding_decrement + (is_stuck ? 1e-6 + noise : close_enough_);
+    peak.has_converged = curvature.is_concave && curvature.decrement <= tolerance;
     if (peak.has_converged) take_newton_step(peak);
     if (peak.has_converged && curvature.irregular.size() == 0) return;
-    peak.is_unbounded = round > 1 && largest_magnitude(peak.position.point) > far_out &&
+    const bool has_top = curvature.is_concave && curvature.irregular.size() == 0;
+    peak.is_unbounded = !has_top && round > 1 && largest_magnitude(peak.position.point) > far_out &&
                         kind_of(objective_, peak) == Maximum::unbounded;
     if (peak.is_unbounded) return;
 
