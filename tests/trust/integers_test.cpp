@@ -215,6 +215,22 @@ TEST(UnmovedIntegers, AreNotSoundIfOthersCouldChangeWithThem) {
   }
 }
 
+TEST(UnmovedIntegers, ThatNoSearchCanFreeEndTheRunInDoubt) {
+  const auto model = model_of("int<lower=0, upper=20000> a, b;",
+                              R"(if (4999 * a != 5003 * b) reject("out of proportion");)");
+  const Data start{{"a", {{}, {5003}}}, {"b", {{}, {4999}}}};
+  const Fit fit = default_run(*model, 1, {.init = {start}});
+  EXPECT_EQ(fit.ending, Ending::gave_up);
+  EXPECT_TRUE(mentions(fit.report(), "The draws of a, b never changed"));
+}
+
+TEST(Integers, ThatSpreadToTheEndOfTheirBitsEndTheRunInDoubt) {
+  const auto model = model_of("int<lower=1> n;", "target += -1.05 * log(n);");
+  const Fit fit = default_run(*model);
+  EXPECT_EQ(fit.ending, Ending::gave_up);
+  EXPECT_TRUE(mentions(fit.report(), "The draws of n spread to the largest integer"));
+}
+
 // Each is alive at least until it was last seen, which pins down most of the states.
 TEST(UnmovedIntegers, ThatTheDataPinDownRaiseNoAlarm) {
   const auto model =

@@ -46,6 +46,9 @@ void judge_surroundings(const Fit& fit, Verdict& verdict) {
         "The chains have not reached the end of a tail, so even the quantiles are off. Use a prior "
         "with lighter tails, or a parameter on a log scale.");
   }
+  if (fit.figures.contains(run::doubtful_integers_figure)) {
+    verdict.problems.emplace_back("An integer may have mass that the chains cannot reach.");
+  }
   if (fit.figures.contains(run::too_coarse_figure))
     verdict.problems.emplace_back(
         "Doubles are too coarse to hold this target, so rounding shapes the draws.");

@@ -40,8 +40,9 @@ Surroundings Lookout::look(std::size_t evaluations, std::size_t threads, bool ma
   latest_ = {};
   examples_.clear();
   const samplers::Trails all = trails();
+  if (!all.empty()) look_at_rounding(all);
+  look_at_integers();
   if (all.empty()) return latest_;
-  look_at_rounding(all);
   if (may_restart) {
     stranded_ = samplers::find_stranded(problem_.target, all);
     latest_.has_stranded_chains = !stranded_.chains.empty();
@@ -140,6 +141,27 @@ void Lookout::look_at_rounding(const samplers::Trails& trails) {
   latest_.is_too_coarse = !examples_.empty();
 }
 
+void Lookout::look_at_integers() {
+  const std::span<const Integer> integers = problem_.target.discrete().integers();
+  samplers::IntegerRanges ranges;
+  for (const Runner& runner : runners_) ranges.include(runner.integer_ranges);
+  if (integers.empty() || ranges.draws() < policy.draws_before_doubt) return;
+  const auto report = [&](const std::vector<std::size_t>& coordinates, std::string_view finding) {
+    if (coordinates.empty()) return;
+    std::vector<std::string> names;
+    for (const std::size_t coordinate : coordinates) names.push_back(name_of(coordinate));
+    examples_.push_back(fmt::format("The draws of {} {}", fmt::join(names, ", "), finding));
+    latest_.has_doubtful_integers = true;
+  };
+  report(samplers::frozen_integers(problem_.target, runners_[0].last.position,
+                                   ranges.unchanged(integers)),
+         "never changed, and other values were not shown to be unlikely. If a constraint ties "
+         "integers together, compute one from the others; if one chooses a model, fit each apart.");
+  report(ranges.overflowing(integers),
+         "spread to the largest integer that there is, so the density may be improper. Give an "
+         "upper bound, or a prior that falls faster.");
+}
+
 // Each goes to another state of the heaviest chain.
 std::string Lookout::move_stranded_chains() {
   const std::vector<samplers::State>& states = runners_[stranded_.heaviest].trail.states();
@@ -181,6 +203,7 @@ void Lookout::conclude(Fit& fit) const {
   if (latest_.in_unreached_tail > policy.missed_share)
     fit.figures[unreached_tail_figure] = latest_.in_unreached_tail;
   if (latest_.is_too_coarse) fit.figures[too_coarse_figure] = 1;
+  if (latest_.has_doubtful_integers) fit.figures[doubtful_integers_figure] = 1;
   if (has_relabellings_) {
     fit.notes.emplace_back(
         "Other modes are the same as this one with its labels exchanged. The draws keep to one "

@@ -37,6 +37,7 @@ class Lookout {
   void look_for_modes(const samplers::Trails& trails, const samplers::ModeSearch& search);
   void look_at_tails(const samplers::Trails& trails);
   void look_at_rounding(const samplers::Trails& trails);
+  void look_at_integers();
   [[nodiscard]] std::string name_of(std::size_t coordinate) const;
 
   samplers::Problem& problem_;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "base/memory.hpp"
 #include "base/parallel.hpp"
@@ -31,6 +33,18 @@ Fit begun_fit(const samplers::Problem& problem, std::string method, std::size_t 
   if (!problem.note.empty()) fit.notes.push_back(problem.note);
   fit.figures["parameters"] = static_cast<double>(problem.target.parameter_columns());
   return fit;
+}
+
+std::vector<Summary> integer_parameters(const std::vector<Summary>& summaries,
+                                        const Target& target) {
+  std::vector<Summary> found;
+  std::ranges::copy_if(summaries, std::back_inserter(found),
+                       [](const Summary& summary) { return !summary.probabilities.empty(); });
+  if (found.empty()) return found;
+  const auto names = std::span(target.column_names()).first(target.parameter_columns());
+  const std::set<std::string_view> parameters(names.begin(), names.end());
+  std::erase_if(found, [&](const Summary& summary) { return !parameters.contains(summary.name); });
+  return found;
 }
 
 }  // namespace
@@ -181,6 +195,12 @@ Decision Run::check(const Goal& goal) {
   std::vector<Summary> summaries = output_.summaries();
   if (!judge(statistics, summaries, fit_.standards).problems.empty()) {
     findings.mixing = worst_mixing(summaries);
+    decision = decide(findings, schedule_, goal);
+  } else if (const auto integers = integer_parameters(summaries, problem_.target);
+             !integers.empty()) {
+    // Those that were summed out are no coordinates, but are held to the same standard.
+    findings.mixing = worst_mixing(integers);
+    findings.mixing.quantities = summaries.size();
     decision = decide(findings, schedule_, goal);
   }
   if (decision.action == Action::finish && output_.total_draws() <= diagnostics::max_ranked_draws)

@@ -62,6 +62,10 @@ samplers::State Runner::new_start() {
       for (double& z : noise) z = reach * (2 * rng_.uniform() - 1);
       mode.spread.colour(noise, state.position);
       std::ranges::transform(state.position, mode.centre, state.position.begin(), std::plus{});
+      for (const Integer& integer : problem_.target.discrete().integers()) {
+        double& value = state.position[integer.coordinate];
+        value = std::clamp(std::round(value), integer.lower, integer.upper);
+      }
       state.log_density = workspace_->log_density(state.position);
       if (std::isfinite(state.log_density)) return state;
     }
@@ -122,6 +126,7 @@ void Runner::drop_chain() {
   chain_.reset();
   stages_ = 0;
   trail = {};
+  integer_ranges = {};
 }
 
 void Runner::reseed(std::uint64_t salt) {
@@ -185,6 +190,7 @@ const samplers::State& Runner::next(std::size_t index, std::size_t count, Mutabl
   head[0] = state.log_density;
   heartbeat.set_fraction(static_cast<double>(index + 1) / static_cast<double>(count));
   if (traits_.needs_start) trail.add(state);
+  integer_ranges.add(problem_.target.discrete().integers(), state.position);
   if (index + 1 == count) last = state;
   return state;
 }
@@ -209,7 +215,8 @@ void Runner::persist(base::Archive& archive) {
 
 void Runner::persist_without_chain(base::Archive& archive) {
   earlier_failure_ = draw_failure();
-  archive(rng_, output_rng_, warmup_rng_, starts_, stages_, last, trail, row_, earlier_failure_);
+  archive(rng_, output_rng_, warmup_rng_, starts_, stages_, last, trail, integer_ranges, row_,
+          earlier_failure_);
 }
 
 void Runner::persist_with_report(base::Archive& archive) {

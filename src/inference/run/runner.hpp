@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inference/samplers/chain_methods.hpp"
+#include "inference/samplers/integers/frozen.hpp"
 #include "ranks/layout.hpp"
 
 namespace mixwell::run {
@@ -68,6 +69,7 @@ class alignas(64) Runner {
   samplers::State last;
   // Of the draws since the chain began, if it moves from a start.
   samplers::Trail trail;
+  samplers::IntegerRanges integer_ranges;
 
  private:
   // All that the making of a chain depends on.

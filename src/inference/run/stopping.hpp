@@ -44,6 +44,8 @@ struct Surroundings {
   double in_unreached_tail = 0;
   // Doubles are too far apart there to hold the target.
   bool is_too_coarse = false;
+  // One is frozen where it may not hold the mass, or has mass beyond its 32 bits.
+  bool has_doubtful_integers = false;
 };
 
 struct Findings {

@@ -67,6 +67,8 @@ struct Policy {
   std::size_t diverging_draws = 4000;
   // The share of the mass that may lie where no chain has been, in other modes or in a tail.
   double missed_share = 0.02;
+  // Of all chains. In fewer, an integer that can move may well not have.
+  std::size_t draws_before_doubt = 400;
   // Doubles hold a target if there are so many of them to a standard deviation.
   double doubles_for_each_sd = 8;
 

@@ -13,6 +13,10 @@ constexpr double least_log_ratio = -3;
 // Enough to name.
 constexpr std::size_t most_found = 4;
 
+// Where the outer half of the range holds more of the mass, about as much lies beyond it.
+constexpr double half_of_range = 0x1p30;
+constexpr double most_share_near_limit = 0.005;
+
 bool is_tied_down(TieSearch& search, Values draw, const Integer& integer) {
   const Neighbourhood found = search.around(draw, integer);
   const auto is_likely = [](const auto& other) { return other.log_ratio > least_log_ratio; };
@@ -29,6 +33,49 @@ bool hides_mass(const Governor& governor, Values draw) {
 }
 
 }  // namespace
+
+void IntegerRanges::add(std::span<const Integer> integers, Values draw) {
+  ranges_.resize(integers.size());
+  ++draws_;
+  for (std::size_t i = 0; i < integers.size(); ++i) {
+    const double value = draw[integers[i].coordinate];
+    Range& range = ranges_[i];
+    range.low = std::min(range.low, value);
+    range.high = std::max(range.high, value);
+    const bool is_open = std::isinf(value > 0 ? integers[i].upper : integers[i].lower);
+    range.near_limit += std::abs(value) > half_of_range && is_open ? 1 : 0;
+  }
+}
+
+void IntegerRanges::include(const IntegerRanges& other) {
+  ranges_.resize(std::max(ranges_.size(), other.ranges_.size()));
+  draws_ += other.draws_;
+  for (std::size_t i = 0; i < other.ranges_.size(); ++i) {
+    const auto [low, high, near_limit] = other.ranges_[i];
+    Range& range = ranges_[i];
+    range = {std::min(range.low, low), std::max(range.high, high), range.near_limit + near_limit};
+  }
+}
+
+std::vector<Integer> IntegerRanges::unchanged(std::span<const Integer> integers) const {
+  std::vector<Integer> found;
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    if (ranges_[i].low == ranges_[i].high) found.push_back(integers[i]);
+  }
+  return found;
+}
+
+std::vector<std::size_t> IntegerRanges::overflowing(std::span<const Integer> integers) const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < ranges_.size(); ++i) {
+    const auto [low, high, near_limit] = ranges_[i];
+    if (high - low > half_of_range &&
+        near_limit > most_share_near_limit * static_cast<double>(draws_)) {
+      found.push_back(integers[i].coordinate);
+    }
+  }
+  return found;
+}
 
 std::vector<std::size_t> frozen_integers(const Target& target, Values draw,
                                          std::span<const Integer> unchanged) {
