@@ -129,7 +129,7 @@ TEST_F(Failure, AHundredKillsChangeNoDraw) {
                 "parameters { real v; real x; } model { v ~ normal(0, 3);"
                 "target += -v / 2 - square(x) * exp(-v) / 2; }");
   scratch.write("count.stan", "generated quantities { int k = poisson_rng(3); }");
-  // One label is summed out, one group is swept, and one count moves along a ridge.
+  // One label is summed out, one group is swept, and one count carries a real along.
   scratch.write("integers.stan",
                 "parameters { array[9] int<lower=0, upper=1> z; array[40] int<lower=0> m;"
                 "int<lower=0> n; real<lower=0, upper=1> p; } model { z ~ bernoulli(p);"

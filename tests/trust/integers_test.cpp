@@ -108,17 +108,17 @@ TEST(TiedIntegers, ChangeTheirParityTogether) {
 
 // Independent Poisson cells, given their margins, make each cell hypergeometric.
 TEST(TiedIntegers, KeepTheMarginsOfATable) {
-  const auto model = model_of("array[5, 5] int<lower=0> n;", R"(
-      for (i in 1:5) {
-        n[i] ~ poisson(4);
+  const auto model = model_of("array[4, 4] int<lower=0> n;", R"(
+      for (i in 1:4) {
+        n[i] ~ poisson(5);
         if (sum(n[i]) != 20) reject("row");
         if (sum(n[:, i]) != 20) reject("column");
       })");
   const auto weight = [](int k) {
     if (k > 20) return -HUGE_VAL;
-    return log_poisson(k, 4) + 2 * log_poisson(20 - k, 16) + log_poisson(60 + k, 64);
+    return log_poisson(k, 5) + 2 * log_poisson(20 - k, 15) + log_poisson(40 + k, 45);
   };
-  expect_probability(*model, "n.2.4", 3, share_up_to(3, weight));
+  expect_probability(*model, "n.2.4", 4, share_up_to(4, weight));
 }
 
 TEST(TiedIntegers, KeepASumOfManyIndicators) {
@@ -224,11 +224,15 @@ TEST(UnmovedIntegers, ThatNoSearchCanFreeEndTheRunInDoubt) {
   EXPECT_TRUE(mentions(fit.report(), "The draws of a, b never changed"));
 }
 
-TEST(Integers, ThatSpreadToTheEndOfTheirBitsEndTheRunInDoubt) {
-  const auto model = model_of("int<lower=1> n;", "target += -1.05 * log(n);");
-  const Fit fit = default_run(*model);
-  EXPECT_EQ(fit.ending, Ending::gave_up);
-  EXPECT_TRUE(mentions(fit.report(), "The draws of n spread to the largest integer"));
+TEST(Integers, OverflowIfTheirMassSpreadsToTheEndOfTheirBits) {
+  const std::vector<Integer> integers{{0, 0}, {1, 0}, {2, 0, 2e9}};
+  samplers::IntegerRanges ranges;
+  for (int step = 0; step < 300; ++step) {
+    const double spread = std::floor(std::exp2(step / 9.7));
+    ranges.add(integers, Vector{spread, 1.5e9 + step, spread});
+  }
+  // The second is only large, and the third has a bound.
+  EXPECT_EQ(ranges.overflowing(integers), std::vector<std::size_t>{0});
 }
 
 // Each is alive at least until it was last seen, which pins down most of the states.

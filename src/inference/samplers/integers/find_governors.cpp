@@ -37,7 +37,7 @@ constexpr double real_say = 2.0 / 3;
 // followed until its mass has fallen by this much. A knot that lies further than these standard
 // deviations off the line of the last two shortens the stride.
 constexpr double negligible_fall = 10;
-constexpr std::size_t most_knots_each_way = 48;
+constexpr std::size_t most_knots_each_way = 256;
 constexpr double most_bend = 4;
 
 struct Claim {
@@ -236,22 +236,28 @@ class Survey {
     return governor.knots[governor.knot_of(point_[governor.integer.coordinate])];
   }
 
-  // Replaces the knots by as many as trace the reals over all the likely values.
+  // Replaces the knots by as many as trace the reals over all the likely values. If they cannot,
+  // it leaves none, since chains that jumped over only some would seem to have mixed.
   void follow(Governor& governor) {
     const Knot own = own_knot(governor);
     governor.knots = {own};
     for (const double direction : {-1, 1}) {
-      std::vector<Knot> path = path_from(own, direction, governor);
+      const std::vector<Knot> path = path_from(own, direction, governor);
+      if (path.empty()) {
+        governor = {.integer = governor.integer, .is_weighed = false};
+        return;
+      }
       governor.knots.insert(governor.knots.end(), path.begin() + 1, path.end());
     }
     std::ranges::sort(governor.knots, {}, &Knot::value);
   }
 
+  // Empty unless it comes to the end of the mass.
   std::vector<Knot> path_from(const Knot& own, double direction, const Governor& governor) {
     std::vector<Knot> path{own};
     double highest = own.fit.log_mass;
     Vector point = point_;
-    for (double stride = 1; stride >= 1 && path.size() <= most_knots_each_way;) {
+    for (double stride = 1; path.size() <= most_knots_each_way;) {
       const Knot& last = path.back();
       const Knot& earlier = path[path.size() > 1 ? path.size() - 2 : 0];
       const double value = point[governor.integer.coordinate] = last.value + direction * stride;
@@ -264,16 +270,23 @@ class Survey {
       const double off_line = fit ? fit->log_mass - fit->log_volume - height_at(point) : HUGE_VAL;
       const bool is_smooth = fit && off_line < most_bend * most_bend / 2 &&
                              std::abs(fit->log_mass - last.fit.log_mass) < negligible_fall / 2;
-      if (!is_smooth && (stride > 1 || !fit)) {
+      if (!fit && stride == 1) {
+        const bool is_end =
+            !is_within_bounds(governor.integer, value) || std::isinf(height_at(point));
+        return is_end ? path : std::vector<Knot>();
+      }
+      if (!is_smooth && stride > 1) {
         stride /= 2;
         continue;
       }
-      highest = std::max(highest, fit->log_mass);
+      // Of all the values that are about so far out, which in a heavy tail are many.
+      const double log_mass = fit->log_mass + std::log(std::abs(value - own.value));
+      highest = std::max(highest, log_mass);
       path.push_back({value, std::move(*fit)});
-      if (path.back().fit.log_mass < highest - negligible_fall) break;
+      if (log_mass < highest - negligible_fall) return path;
       stride *= 2;
     }
-    return path;
+    return {};
   }
 
   std::unique_ptr<Workspace> workspace_;

@@ -18,6 +18,9 @@ constexpr double slice_width = 4096;
 // Near the bounds, some states can be reached only by a sum of ties (Diaconis and Sturmfels, 1998).
 constexpr double chance_of_another_tie = 0.25;
 
+// A chain this far below a governor's likeliest knot is in no other mode of real mass.
+constexpr double stranded_fall = 6;
+
 // The chance of proposing each knot's values. Half is spread evenly, since the masses were
 // measured with everything else held still.
 std::vector<double> chances_of(const Governor& governor) {
@@ -67,7 +70,37 @@ class JointKernel final : public Kernel {
       jump(moves_.governors[k], chances_[k], state, rng);
   }
 
+  std::unique_ptr<Tuner> tuner(std::size_t /*steps*/) override {
+    struct Gatherer final : Tuner {
+      explicit Gatherer(JointKernel& owner) : owner(owner) {}
+      void step(State& state, Rng& rng) override {
+        for (const Governor& governor : owner.moves_.governors) owner.gather(governor, state);
+        owner.step(state, rng);
+      }
+      JointKernel& owner;
+    };
+    return std::make_unique<Gatherer>(*this);
+  }
+
  private:
+  static bool is_among_knots(const Governor& governor, const State& state) {
+    const double value = state.position[governor.integer.coordinate];
+    return governor.knots.front().value <= value && value <= governor.knots.back().value;
+  }
+
+  // No jump leads from beyond the knots, so warm-up brings in a chain that started there.
+  void gather(const Governor& governor, State& state) {
+    if (is_among_knots(governor, state)) return;
+    const Governor::Knot& best = *std::ranges::max_element(
+        governor.knots, {}, [](const Governor::Knot& knot) { return knot.fit.log_mass; });
+    candidate_ = state.position;
+    candidate_[governor.integer.coordinate] = best.value;
+    for (const std::size_t real : governor.reals) candidate_[real] = 0;
+    governor.restore(candidate_);
+    const double log_density = workspace_.log_density(candidate_);
+    if (log_density > state.log_density + stranded_fall) state = {candidate_, log_density};
+  }
+
   // The choice ignores the state, and so needs no correction.
   bool choose_tie(Rng& rng) {
     if (moves_.ties.empty()) return false;
@@ -115,7 +148,7 @@ class JointKernel final : public Kernel {
   void jump(const Governor& governor, const std::vector<double>& chances, State& state, Rng& rng) {
     heartbeat_.beat();
     const double own = state.position[governor.integer.coordinate];
-    if (own < governor.knots.front().value || own > governor.knots.back().value) return;
+    if (!is_among_knots(governor, state)) return;
     std::size_t to = 0;
     for (double left = rng.uniform(); to + 1 < chances.size() && left > chances[to]; ++to) {
       left -= chances[to];

@@ -110,7 +110,7 @@ class TieSearch::Tree {
     while (!queue_.empty()) {
       parent_ = queue_.top().second;
       queue_.pop();
-      if (!advance(nodes_[parent_])) continue;
+      if ((parent_ == 0 && is_root_closed_) || !advance(nodes_[parent_])) continue;
       enqueue(parent_);
       for (const Change& change : trial_.tie) point_[change.coordinate] += change.step;
       trial_.factors = owner_.evaluate(graph_, point_);
@@ -149,9 +149,9 @@ class TieSearch::Tree {
     return std::ranges::any_of(scope(factor), [&](std::size_t c) { return !is_changed(c); });
   }
 
-  [[nodiscard]] bool has_unmended() const {
-    return queue_.size() > 1 || (!queue_.empty() && queue_.top().second != 0);
-  }
+  // No further first change is tried.
+  void close_root() { is_root_closed_ = true; }
+  [[nodiscard]] bool is_exhausted() const { return queue_.empty(); }
 
   void hold(std::size_t coordinate) {
     range_of(coordinate).lower = range_of(coordinate).upper = point_[coordinate];
@@ -240,6 +240,7 @@ class TieSearch::Tree {
   std::map<std::size_t, Integer> ranges_;
   Trial trial_;
   std::size_t parent_ = 0;
+  bool is_root_closed_ = false;
 };
 
 TieSearch::TieSearch(const Target& target, Rng& rng)
@@ -334,8 +335,10 @@ Neighbourhood TieSearch::around(Values point, const Integer& integer) {
       }
     }
     if (!is_hopeless && !broken.empty()) tree.go_on_mending(broken, cost_of_adding);
+    // An integer with no bound has no end of strides, but what those so far broke can be settled.
+    if (4 * (limit - evaluations_) < limit - first && !found.has_alternative) tree.close_root();
   }
-  found.is_exhausted = !tree.has_unmended();
+  found.is_exhausted = tree.is_exhausted();
   return found;
 }
 
