@@ -52,6 +52,8 @@ struct Standards {
   double min_ess = 400;
   // The tree depth at which NUTS was cut short.
   std::size_t max_depth = 10;
+  // Whether to suggest why chains disagree, which is needless once the cause is known.
+  bool guesses_cause = true;
 };
 
 Verdict judge(const Draws& draws, const std::vector<Summary>& summaries,

@@ -219,6 +219,9 @@ struct Fit {
   Draws warmup{};
   // With Keep::summaries, those of summarize() on all the draws.
   std::vector<Summary> summaries{};
+  // Reasons not to trust the draws that the run found, and that they do not show themselves. The
+  // verdict begins with them.
+  std::vector<std::string> problems{};
 
   [[nodiscard]] Summary summary(std::string_view column) const;
   [[nodiscard]] Verdict verdict() const;

@@ -45,8 +45,11 @@ class Faults {
   // Why write_draw first left derived columns as NaN; empty if it never has.
   [[nodiscard]] virtual std::string draw_failure() const { return {}; }
 
-  // Throws InputError if a fault that was put down to rounding has cut off mass near this draw.
-  virtual void review_faults(Values /*draw*/) {}
+  // Whether the target states that its support leaves out a point, whose log density is not
+  // finite. Otherwise that is a numerical failure, which may hide mass.
+  virtual bool is_edge(Values /*point*/, double log_density) {
+    return log_density == -std::numeric_limits<double>::infinity();
+  }
 };
 
 // The support of a formula or a callable, in which each coordinate is one variable.

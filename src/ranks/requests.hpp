@@ -25,6 +25,7 @@ enum class Request : std::uint8_t {
   lockstep,
   shards,
   explanation,
+  edge,
 };
 
 // A coordinator's end of the line. One thread uses it at a time.

@@ -47,10 +47,18 @@ class Holding {
     return {};
   }
 
+  bool is_edge(Values point) {
+    return std::ranges::any_of(workspaces_, [&](const auto& workspace) {
+      const double log_density = workspace->log_density(point);
+      return !std::isfinite(log_density) && workspace->faults().is_edge(point, log_density);
+    });
+  }
+
   std::string answer(Request request, std::string_view bytes) {
     bool wants_gradient = false;
     base::unpack(bytes, point_, wants_gradient);
     if (request == Request::explanation) return explain(point_);
+    if (request == Request::edge) return base::pack(is_edge(point_));
     return base::pack([&](base::Archive& archive) {
       for_each_term(point_, wants_gradient, [&](ShardValue& term) { archive(term); });
     });
@@ -90,6 +98,18 @@ class ShardedWorkspace final : public Workspace, Faults {
         if (reason.empty()) reason = member.await();
       }
       return reason;
+    });
+  }
+
+  bool is_edge(Values point, double /*log_density*/) override {
+    return asking_members(Request::edge, point, false, [&](std::span<Worker> members) {
+      bool is_any = own_.is_edge(point);
+      for (Worker& member : members) {
+        bool is_theirs = false;
+        base::unpack(member.await(), is_theirs);
+        is_any = is_any || is_theirs;
+      }
+      return is_any;
     });
   }
 

@@ -6,6 +6,7 @@
 
 #include "compiler/ir/brief_run.hpp"
 #include "compiler/ir/usage.hpp"
+#include "compiler/lower/edges.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
 
@@ -210,25 +211,34 @@ void LoadedProgram::constrain_parameters(Lowering& lowering, bool by_parameter) 
   }
 }
 
-ir::Function LoadedProgram::log_density_by_parameter(bool jacobian) const {
-  Lowering lowering(completed({.jacobian = jacobian, .is_density = true}));
+void LoadedProgram::run_density(Lowering& lowering, bool by_parameter) const {
   lowering.target = lowering.out.argument_of_size(1, 1, false);
-  constrain_parameters(lowering, true);
+  constrain_parameters(lowering, by_parameter);
   lowering.run(program_.transformed_parameters.body);
   lowering.run(program_.model);
+}
+
+ir::Function LoadedProgram::log_density_by_parameter(bool jacobian) const {
+  Lowering lowering(completed({.jacobian = jacobian, .is_density = true}));
+  run_density(lowering, true);
   return lowering.out.finish();
 }
 
 ir::Function LoadedProgram::log_density(Settings settings, Observer* observer) const {
   settings.is_density = true;
   Lowering lowering(completed(std::move(settings)));
-  lowering.target = lowering.out.argument_of_size(1, 1, false);
   lowering.observer = observer;
-  constrain_parameters(lowering);
-  lowering.run(program_.transformed_parameters.body);
-  lowering.run(program_.model);
+  run_density(lowering);
   if (observer != nullptr) observer->at_end(lowering);
   return lowering.out.finish();
+}
+
+ir::Function LoadedProgram::edges(bool jacobian) const {
+  Lowering lowering(
+      completed({.jacobian = jacobian, .is_density = true, .prints = false, .rejection = at_edge}));
+  lowering.marks_implied_checks = true;
+  run_density(lowering);
+  return find_edges(lowering.out.finish());
 }
 
 ir::Function LoadedProgram::write_columns(Settings settings, bool runs_later_blocks) const {

@@ -50,6 +50,8 @@ class LoadedProgram {
   [[nodiscard]] ir::Function log_density(Settings settings, Observer* observer = nullptr) const;
   // The same, with each segment in an argument of its own, from first_parameter_argument.
   [[nodiscard]] ir::Function log_density_by_parameter(bool jacobian) const;
+  // Ends with `at_edge` at a point that the program states to be outside its support.
+  [[nodiscard]] ir::Function edges(bool jacobian) const;
   // Writes the columns to argument 1, each block's as soon as it has run.
   [[nodiscard]] ir::Function draw(Settings settings) const;
   // Writes only the parameter columns, and adds their log Jacobian to argument 2.
@@ -80,6 +82,7 @@ class LoadedProgram {
   // One for all elements, or one for each.
   [[nodiscard]] std::vector<double> bounds(const lang::ExprPtr& bound, double absent) const;
   void constrain_parameters(Lowering& lowering, bool by_parameter = false) const;
+  void run_density(Lowering& lowering, bool by_parameter = false) const;
   void write_free(Lowering& lowering, const SizedParameter& sized, Id point) const;
   [[nodiscard]] ir::Function write_columns(Settings settings, bool runs_later_blocks) const;
 

@@ -49,6 +49,8 @@ struct Settings {
   // An explaining density fails at its first term that is not finite.
   bool blames_terms = true;
   bool prints = true;
+  // How `reject` ends a function, and so any solver that calls it.
+  ir::Status rejection = ir::Status::Rejected;
   // Set inside a function that is being compiled on its own because it calls itself.
   RecursiveFunctions* recursive_functions = nullptr;
 
@@ -102,6 +104,8 @@ class Lowering {
   Observer* observer = nullptr;
   // This many calls of a function by itself are inlined too, for an analysis to see into them.
   int recursions_to_inline = 0;
+  // A check that a density would leave out is kept, with the status `implied`, for find_edges.
+  bool marks_implied_checks = false;
 
  private:
   struct Frame {

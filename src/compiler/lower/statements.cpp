@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "compiler/lower/edges.hpp"
 #include "compiler/lower/lowering.hpp"
 
 namespace mixwell::lower {
@@ -272,9 +273,13 @@ Lowering::Jumps Lowering::execute(const stmt::Print& print) {
 Lowering::Jumps Lowering::execute(const stmt::Check& check) {
   using Kind = stmt::Check::Kind;
   const bool is_implied = check.kind == Kind::Explain && frame_->feeds_target;
-  if (is_implied && settings.is_density && !settings.explains) return {};
+  if (is_implied && settings.is_density && !settings.explains) {
+    if (marks_implied_checks) out.check(condition_of(*check.condition), implied);
+    return {};
+  }
+  const Status rejected = check.condition ? Status::Rejected : settings.rejection;
   require(check.condition ? condition_of(*check.condition) : out.boolean(false),
-          check.kind == Kind::Fatal ? Status::Fatal : Status::Rejected, [&] {
+          check.kind == Kind::Fatal ? Status::Fatal : rejected, [&] {
             std::vector<MessagePart> parts;
             for (const lang::ExprPtr& part : check.parts) parts.emplace_back(evaluate(*part));
             return parts;

@@ -42,6 +42,11 @@ ir::Function stage(const ir::Function& function, const Context& context);
 // Computes an element where it is read, if a loop fills its buffer for one reader.
 ir::Function fuse(const ir::Function& function, const Context& context);
 
+// Takes the log of an exp or a logistic function, or of its distance from a bound, straight from
+// the argument, through products, branches and buffers. It is then exact where the value has
+// rounded.
+ir::Function exact_logs(const ir::Function& function, const Context& context);
+
 // Adds the terms of inner sums straight to the outer sum, and takes out of each loop those that
 // depend on it through data alone.
 ir::Function split_sums(const ir::Function& function, const Context& context);

@@ -19,6 +19,7 @@ std::span<const Pass> before_differentiation() {
       {"split_buffers", split_buffers},
       {"fuse", fuse},
       {"unroll", unroll},
+      {"exact_logs", exact_logs},
       {"stage", stage},
       {"specialise_rows", specialise_rows},
       {"unroll", unroll},

@@ -4,7 +4,7 @@
 @vectorised real bernoulli_lpmf(int y, real theta) {
   require_between("the outcome", y, 0, 1);
   require_probability("the probability", theta);
-  return log((1 - y) + (2 * y - 1) * theta);
+  return log(choose_real(y, theta, 1 - theta));
 }
 @vectorised real bernoulli_cdf(int y, real theta) {
   require_probability("the probability", theta);

@@ -58,7 +58,7 @@
 @vectorised real beta_rng(real alpha, real beta) { return inv_logit(logit_beta_rng(alpha, beta)); }
 
 @private real first_beta_shape(real mu, real kappa) {
-  require(mu > 0 && mu < 1, "the mean is ", mu, ", but must be strictly between 0 and 1");
+  require(mu > 0 && 1 - mu > 0, "the mean is ", mu, ", but must be strictly between 0 and 1");
   require_positive("the precision", kappa);
   return mu * kappa;
 }

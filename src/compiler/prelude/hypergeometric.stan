@@ -45,7 +45,8 @@
     n += 1;
   }
   require(n < last || is_slow || !converges, "the series converges too slowly at ", z);
-  require(largest < 1e8 * fmax(abs(total + term), 1), "the series cancels too far to be summed");
+  real rounding = 1e-16 * largest / fmax(abs(total + term), 1);
+  require(rounding <= 1e-8, "the series cancels too far to be summed");
   return total + term * (n < last || !converges ? 1 : z < 0 ? 0.5 : power_law_tail(a, b, n));
 }
 

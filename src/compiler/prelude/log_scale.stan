@@ -40,7 +40,7 @@
 @weighs
 real log_mix(real theta, real a, real b) {
   require_probability("the mixing proportion", theta);
-  int first_leads = theta == 1 || (a > b && theta > 0);
+  int first_leads = 1 - theta == 0 || (a > b && theta > 0);
   real leader = choose_real(first_leads, a, b);
   real gap = log_ratio(choose_real(first_leads, b, a), leader);
   real ratio = exp(choose_real(gap > 700, 700, gap));

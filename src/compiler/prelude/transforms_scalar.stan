@@ -27,25 +27,18 @@
   return is_bound(high) ? log(high - x) : x;
 }
 
-// inv_logit(y) and the log of its derivative, written to share one exponential.
-@private real unit_interval(real y) {
-  real small = exp(-abs(y));
-  real larger = 1 / (1 + small);
-  return with_partials(choose_real(y < 0, small * larger, larger), y, small * square(larger));
-}
-@private real log_unit_interval_slope(real y) {
-  return with_partials(-abs(y) - 2 * log(1 + exp(-abs(y))), y, 1 - 2 * unit_interval(y));
-}
+// The log of the derivative of inv_logit(y), written to share its exponential.
+@private real log_logistic_slope(real y) { return y - 2 * log1p_exp(y); }
 
 @elementwise real lower_upper_bound_constrain(real y, real low, real high) {
   require(low < high, "the lower bound is ", low, ", but must be below the upper bound, ", high);
   return !is_bound(high)  ? lower_bound_constrain(y, low)
          : !is_bound(low) ? upper_bound_constrain(y, high)
-                          : low + (high - low) * unit_interval(y);
+                          : low + (high - low) * inv_logit(y);
 }
 @elementwise real lower_upper_bound_jacobian(real y, real low, real high) {
   int bounds = is_bound(low) + is_bound(high);
-  jacobian += bounds == 2 ? log(high - low) + log_unit_interval_slope(y) : bounds == 1 ? y : 0;
+  jacobian += bounds == 2 ? log(high - low) + log_logistic_slope(y) : bounds == 1 ? y : 0;
   return lower_upper_bound_constrain(y, low, high);
 }
 @elementwise real lower_upper_bound_unconstrain(real x, real low, real high) {

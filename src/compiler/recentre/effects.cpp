@@ -202,9 +202,8 @@ std::vector<std::optional<Effect>> find_effects(Trace& trace, std::span<const Ex
   Finder finder(trace, extents);
   for (const auto& [mark, operands] : trace.entries) {
     if (mark == Mark::Prior) finder.add_prior(operands[0], operands[1], operands[2], operands[3]);
-    // The transform to the unit interval declares its own derivative.
-    if (mark == Mark::LogitPrior && trace.graph[operands[0]].op == Op::WithPartials) {
-      finder.add_prior(trace.graph[operands[0]][1], operands[1], operands[2], operands[3]);
+    if (mark == Mark::LogitPrior && trace.graph[operands[0]].op == Op::InvLogit) {
+      finder.add_prior(trace.graph[operands[0]][0], operands[1], operands[2], operands[3]);
     }
   }
   for (const auto& [mark, operands] : trace.entries) {

@@ -227,7 +227,7 @@ class Scheduler {
   void share_coefficients() {
     std::vector<bool> is_transformed(tape_.dimension);
     for (const ir::Node& node : graph_.function().nodes) {
-      if (node.op != Op::Exp && node.op != Op::WithPartials) continue;
+      if (node.op != Op::Exp && node.op != Op::InvLogit && node.op != Op::WithPartials) continue;
       for (const Id operand : node.operands) {
         if (const auto k = trace_.coordinate_of(operand)) is_transformed[*k] = true;
       }

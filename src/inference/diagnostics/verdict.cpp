@@ -48,7 +48,7 @@ std::string list_names(const Selection& chosen) {
   return fmt::format("{} and {}", fmt::join(names.begin(), names.end() - 1, ", "), names.back());
 }
 
-void judge_agreement(const std::vector<Summary>& summaries, Verdict& verdict) {
+void judge_agreement(const std::vector<Summary>& summaries, bool guesses_cause, Verdict& verdict) {
   const double limit = r_hat_limit(summaries.size());
   const Selection apart = worse_than(summaries, limit, [](const Summary& s) { return s.r_hat; });
   if (apart.empty()) return;
@@ -65,7 +65,8 @@ void judge_agreement(const std::vector<Summary>& summaries, Verdict& verdict) {
       .push_back(fmt::format(
           "The chains {} about {}: R-hat is up to {:.3f}, and should be below {:.3f}. {}",
           is_narrow ? "differ slightly" : "disagree", list_names(apart), worst, limit,
-          worst < hopeless_r_hat
+          !guesses_cause ? "That follows from the above."
+          : worst < hopeless_r_hat
               ? "More draws should settle it."
               : "The target may have separate modes (try " + spell::option("method", "tempering") +
                     "), or parameters that the data and priors do not pin down."));
@@ -157,7 +158,7 @@ Verdict judge(const Draws& draws, const std::vector<Summary>& summaries,
   }
   if (draws.chains.empty()) return {.problems = {"There are no draws."}};
   Verdict verdict = diagnostics::judge_labels(draws, summaries).value_or(Verdict{});
-  judge_agreement(summaries, verdict);
+  judge_agreement(summaries, standards.guesses_cause, verdict);
   judge_precision(summaries, standards.min_ess, verdict);
   judge_trajectories(draws, standards.max_depth, verdict);
   judge_values(draws, summaries, verdict);

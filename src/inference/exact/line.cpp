@@ -51,8 +51,10 @@ double Line::operator()(double x) const {
   at_[axis_] = x;
   const double value =
       is_declared_ ? declared_log_density(workspace_, at_, scratch_) : workspace_.log_density(at_);
-  // A Stan program may reject a point with NaN.
-  if (std::isnan(value) && target_.box().variables.empty()) return -infinity;
+  if (!(value > -infinity) && target_.box().variables.empty()) {
+    const bool is_edge = workspace_.faults().is_edge(is_declared_ ? scratch_ : at_, value);
+    return is_edge ? -infinity : std::numeric_limits<double>::quiet_NaN();
+  }
   return value < infinity ? value : std::numeric_limits<double>::quiet_NaN();
 }
 

@@ -83,8 +83,11 @@ std::string describe(const Fit& fit) {
 }
 
 Verdict verdict_on(const Fit& fit, const std::vector<Summary>& summaries) {
-  Verdict verdict = judge(fit.draws, summaries, fit.standards);
+  Standards standards = fit.standards;
+  standards.guesses_cause = fit.problems.empty();
+  Verdict verdict = judge(fit.draws, summaries, standards);
   judge_surroundings(fit, verdict);
+  verdict.problems.insert(verdict.problems.begin(), fit.problems.begin(), fit.problems.end());
   if (fit.ending == Ending::gave_up) {
     verdict.problems.insert(
         verdict.problems.begin(),

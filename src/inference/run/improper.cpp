@@ -1,80 +1,147 @@
+#include "inference/run/improper.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
+#include <vector>
 
 #include "inference/diagnostics/summary.hpp"
-#include "inference/run/run.hpp"
 #include "mixwell/error.hpp"
-#include "mixwell/target_parts.hpp"
+#include "mixwell/optimize.hpp"
 
 namespace mixwell::run {
 namespace {
 
-// Only overflow stops a chain that has drifted this far.
+// A chain that has come this far along a coordinate may be drifting. An integer ends at 2e9.
+constexpr double vast = 1e8;
+// Only overflow stops a parameter that has drifted this far.
 constexpr double astronomical = 1e200;
-// An integer fills its 32 bits instead.
-constexpr double vast_integer = 1e8;
+// Sums of a few such coordinates overflow.
+constexpr double farthest = 1e300;
 constexpr std::size_t max_probed_coordinates = 1000;
+// Beyond this a search for the mode, with its Hessians, could outlast the run.
+constexpr std::size_t max_searched_dimension = 500;
+constexpr std::size_t max_searched_dimension_without_gradient = 20;
+// Terms as large as a coordinate cancel to within this share of it.
+constexpr double cancellation = 1e-14;
 
-[[noreturn]] void refuse(std::string_view column) {
-  throw InputError(fmt::format(
-      "the density is improper: it does not fall away as '{}' runs off, so it has no finite "
-      "integral. Give that parameter bounds or a proper prior.",
-      diagnostics::display_name(column)));
-}
+// The target's density along its axes, through the point at which a chain ended.
+class Axes {
+ public:
+  Axes(const Target& target, const Runner& runner)
+      : target_(target),
+        workspace_(runner.workspace()),
+        origin_(runner.last),
+        values_(runner.last_draw().first(target.parameter_columns())) {}
 
-// Whether the density falls more slowly than one over the distance, as far as doubles reach.
-bool stays_level(Workspace& workspace, samplers::State state, std::size_t i, double sign) {
-  const double origin = state.position[i];
-  for (const double distance : {1e3, 1e10, 1e30, 1e100}) {
-    const double reach = distance * (1 + std::abs(origin));
-    state.position[i] = origin + sign * reach;
-    try {
-      if (!(workspace.log_density(state.position) > state.log_density - std::log(reach)))
-        return false;
-    } catch (const std::runtime_error&) {
-      return false;  // the chains never went there, so it is no fault of the run
+  // A parameter along which the density does not fall away. Unless it `looks_closely`, it tries
+  // only those on which the chain has gone far.
+  std::optional<std::string> runaway(bool looks_closely) {
+    const bool overflows = std::ranges::any_of(values_, is_astronomical);
+    std::size_t probed = 0;
+    for (std::size_t i = 0; i < target_.dimension() && probed < max_probed_coordinates; ++i) {
+      if (!looks_closely && !overflows && std::abs(origin_.position[i]) < vast) continue;
+      ++probed;
+      try {
+        if (stays_level(i, 1) || stays_level(i, -1) || (overflows && rises_to_overflow(i))) {
+          return diagnostics::display_name(target_.column_names()[column_of(i)]);
+        }
+      } catch (const std::runtime_error&) {
+        continue;  // the chains never went there, so it is no fault of the run
+      }
     }
+    return std::nullopt;
   }
-  return true;
-}
 
-// The parameter that moves with coordinate i.
-std::string_view column_of(const Target& target, Workspace& workspace, std::vector<double> point,
-                           std::size_t i) {
-  Rng rng(0);
-  std::vector<double> before(target.column_names().size());
-  std::vector<double> after(before.size());
-  workspace.write_draw(point, rng, before);
-  point[i] = point[i] / 2 + 1;
-  rng = Rng(0);
-  workspace.write_draw(point, rng, after);
-  const std::size_t column = std::ranges::mismatch(before, after).in1 - before.begin();
-  return target.column_names()[std::min(column, target.parameter_columns() - 1)];
+ private:
+  static bool is_astronomical(double value) { return std::abs(value) > astronomical; }
+
+  [[nodiscard]] std::vector<double> with(std::size_t i, double coordinate) const {
+    std::vector<double> point = origin_.position;
+    point[i] = coordinate;
+    return point;
+  }
+
+  std::vector<double> parameters_at(Values point) {
+    Rng rng(0);
+    std::vector<double> draw(target_.column_names().size());
+    workspace_.write_draw(point, rng, draw);
+    draw.resize(target_.parameter_columns());
+    return draw;
+  }
+
+  // The parameter that moves with coordinate i, even if it has rounded to its bound.
+  std::size_t column_of(std::size_t i) {
+    const std::vector<double> before = parameters_at(with(i, 0));
+    const std::vector<double> after = parameters_at(with(i, 1));
+    const std::size_t column = std::ranges::mismatch(before, after).in1 - before.begin();
+    return column < before.size() ? column : std::min(i, before.size() - 1);
+  }
+
+  // Whether the density falls more slowly than one over the distance, as far as doubles reach. A
+  // height that could not be computed shows nothing.
+  bool stays_level(std::size_t i, double sign) {
+    const double start = origin_.position[i];
+    for (const double distance : {1e3, 1e10, 1e30, 1e100}) {
+      const double reach = distance * (1 + std::abs(start));
+      if (reach > farthest) break;
+      const std::vector<double> point = with(i, start + sign * reach);
+      const double fall = origin_.log_density - workspace_.log_density(point);
+      if (!std::isfinite(fall)) return false;
+      if (fall < std::log(reach)) continue;
+      // Past a transform's bound, its Jacobian and the logs of the parameter are both that large.
+      const bool is_rounding = fall < cancellation * reach &&
+                               parameters_at(point) == parameters_at(with(i, 2 * point[i]));
+      if (!is_rounding) return false;
+    }
+    return true;
+  }
+
+  // Whether the density has not begun to fall where the parameter is too large to compute with.
+  bool rises_to_overflow(std::size_t i) {
+    const double start = origin_.position[i];
+    const double slight_fall = 1e-6 * (1 + std::abs(origin_.log_density));
+    return is_astronomical(values_[column_of(i)]) &&
+           !std::isfinite(workspace_.log_density(with(i, 2 * start))) &&
+           workspace_.log_density(with(i, start / 2)) < origin_.log_density + slight_fall;
+  }
+
+  const Target& target_;
+  Workspace& workspace_;
+  const samplers::State& origin_;
+  Values values_;
+};
+
+// A ridge that is level, or that rises for ever, need not follow an axis. The optimiser finds both.
+std::optional<std::string> describe_ridge(const Target& target) {
+  const std::size_t limit =
+      target.has_gradient() ? max_searched_dimension : max_searched_dimension_without_gradient;
+  if (target.dimension() > limit) return std::nullopt;
+  try {
+    const Optimum optimum = optimize(target, {.starts = 1, .jacobian = true, .threads = 1});
+    const bool is_ridge = optimum.kind == Maximum::singular || optimum.kind == Maximum::diverges;
+    return is_ridge ? std::optional(optimum.notes.at(0)) : std::nullopt;
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // it has integers, say, or its rows are on other ranks
+  }
 }
 
 }  // namespace
 
-void refuse_improper(const Target& target, const Runner& runner, bool looks_closely) {
-  for (std::size_t i = 0; i < target.parameter_columns(); ++i) {
-    if (std::abs(runner.last_draw()[i]) > astronomical) refuse(target.column_names()[i]);
+std::optional<std::string> examine_propriety(const Target& target,
+                                             const std::deque<Runner>& runners, bool has_failed) {
+  const std::optional<std::string> ridge = has_failed ? describe_ridge(target) : std::nullopt;
+  for (const Runner& runner : runners) {
+    const auto name = Axes(target, runner).runaway(has_failed && &runner == &runners.front());
+    if (!name) continue;
+    throw InputError(fmt::format(
+        "the density is improper: it does not fall away as '{}' runs off, so it has no finite "
+        "integral. Give that parameter bounds or a proper prior.{}",
+        *name, ridge ? '\n' + *ridge : ""));
   }
-  Workspace& workspace = runner.workspace();
-  for (const Integer& integer : target.discrete().integers()) {
-    const std::size_t i = integer.coordinate;
-    const double value = runner.last.position[i];
-    if (std::abs(value) > vast_integer &&
-        stays_level(workspace, runner.last, i, value < 0 ? -1 : 1)) {
-      refuse(column_of(target, workspace, runner.last.position, i));
-    }
-  }
-  if (!looks_closely) return;
-  for (std::size_t i = 0; i < std::min(target.dimension(), max_probed_coordinates); ++i) {
-    if (stays_level(workspace, runner.last, i, 1) || stays_level(workspace, runner.last, i, -1)) {
-      refuse(column_of(target, workspace, runner.last.position, i));
-    }
-  }
+  return ridge;
 }
 
 }  // namespace mixwell::run

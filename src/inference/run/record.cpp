@@ -75,7 +75,7 @@ struct Fields<ChainReport> {
 template <>
 struct Fields<Fit> {
   static void visit(auto& value, auto&& field) {
-    FIELD(ending), FIELD(method), FIELD(thin), FIELD(notes), FIELD(figures);
+    FIELD(ending), FIELD(method), FIELD(thin), FIELD(notes), FIELD(problems), FIELD(figures);
     field("labels", value.draws.labels);
     FIELD(chains);
   }

@@ -10,7 +10,9 @@
 #include "base/parallel.hpp"
 #include "inference/diagnostics/summary.hpp"
 #include "inference/diagnostics/trajectories.hpp"
+#include "inference/run/improper.hpp"
 #include "inference/run/record.hpp"
+#include "inference/samplers/cuts.hpp"
 #include "io/file.hpp"
 #include "mixwell/interrupt.hpp"
 #include "mixwell/spelling.hpp"
@@ -110,11 +112,7 @@ Fit Run::finish() && {
 void Run::drive() {
   try {
     if (place_.ending == Ending::interrupted) place_.ending = draw_until_done();
-    for (const Runner& runner : runners_) {
-      if (!traits_.needs_start) break;
-      refuse_improper(problem_.target, runner,
-                      place_.ending == Ending::gave_up && &runner == &runners_.front());
-    }
+    if (traits_.needs_start) examine_target();
   } catch (const samplers::Paused&) {
     return conclude(true);
   } catch (const samplers::Stopped&) {
@@ -317,6 +315,19 @@ void Run::conclude(bool is_whole) {
   }
   watch_.enter("checking");
   if (options_.keep == Keep::summaries) keep_summaries(draws, options_.threads, fit_);
+}
+
+// Finds what the draws cannot show, and why a run has failed.
+void Run::examine_target() {
+  if (std::ranges::count(traits_.statistics, "divergent__") == 0) {
+    samplers::Trails trails;
+    for (const Runner& runner : runners_) trails.emplace_back(runner.trail.states());
+    samplers::probe_for_failures(problem_.target, runners_.front().workspace(), trails, fit_);
+  }
+  const bool has_failed = place_.ending == Ending::gave_up || !fit_.problems.empty();
+  if (auto cause = examine_propriety(problem_.target, runners_, has_failed)) {
+    fit_.problems.insert(fit_.problems.begin(), std::move(*cause));
+  }
 }
 
 void Run::note_draw_failure() {

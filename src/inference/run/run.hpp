@@ -42,6 +42,7 @@ class Run final : Sink {
   // `is_whole` unless a chain was stopped in the middle of a step.
   void conclude(bool is_whole);
   void note_draw_failure();
+  void examine_target();
 
   ChainReport& report(std::size_t chain) override { return output_.report(chain); }
   void expect(std::size_t chain, std::size_t draws) override;
@@ -94,8 +95,5 @@ Fit conduct(RunFolder* folder, const Target& target, const SampleOptions& option
 
 // As mixwell::sample, for a folder that is held already, or null.
 Fit sample_into(RunFolder* folder, const Target& target, const SampleOptions& options);
-
-// Throws InputError if the chain shows that the density has no finite integral.
-void refuse_improper(const Target& target, const Runner& runner, bool looks_closely);
 
 }  // namespace mixwell::run

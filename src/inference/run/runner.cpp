@@ -80,9 +80,7 @@ samplers::State Runner::new_start() {
 void Runner::perform(Task task) {
   begin();
   if (task.stages > 0) warm_up(task.stages);
-  if (task.draws == 0) return;
-  draw_until(task.draws);
-  if (traits_.needs_start) workspace_->faults().review_faults(last.position);
+  if (task.draws > 0) draw_until(task.draws);
 }
 
 void Runner::make_workspace() {

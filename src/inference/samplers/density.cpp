@@ -17,8 +17,6 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-constexpr std::size_t most_excused = 4;
-
 bool is_unbounded(const Variable& variable) {
   return std::isinf(variable.lower) && std::isinf(variable.upper);
 }
@@ -102,29 +100,20 @@ class Density::Evaluator final : public Workspace, DeclaredScale, Faults {
   DeclaredScale& declared_scale() override { return *this; }
   Faults& faults() override { return *this; }
 
-  void review_faults(Values draw) override {
-    for (const std::vector<double>& x : std::exchange(excused_, {})) {
-      std::vector<double> point(x.size());
-      to_unconstrained(x, point);
-      const auto height = [&](Values at) {
-        excused_.clear();
-        const double value = log_density(at);
-        return excused_.empty() ? value : std::numeric_limits<double>::quiet_NaN();
-      };
-      if (samplers::cuts_off_mass(height, draw, point) &&
-          samplers::fault_has_width(
-              [&](Values at) { return !(*direct_log_density(at) < infinity); }, x, variables_)) {
-        refuse(x, std::numeric_limits<double>::quiet_NaN());
-      }
-    }
-    excused_.clear();
+  // Minus infinity is the function's own word for zero, unless it was never asked or gave a NaN.
+  bool is_edge(Values point, double /*log_density*/) override {
+    if (place(point) == -infinity) return false;
+    return direct_log_density(has_bounds_ ? values_ : point) == -infinity;
   }
 
   std::string explain(Values point) override {
-    const bool is_zero = log_density(point) == -infinity;
+    const double value = log_density(point);
+    const char* what = std::isfinite(value)        ? "the gradient is not finite"
+                       : is_edge(point, value)     ? "the density is zero"
+                       : place(point) == -infinity ? "a variable has rounded to its bound"
+                                                   : "the log density is NaN or infinite";
     to_declared(point, values_);
-    return fmt::format("{} at {}", is_zero ? "the density is zero" : "the gradient is not finite",
-                       samplers::describe_point(names_, values_));
+    return fmt::format("{} at {}", what, samplers::describe_point(names_, values_));
   }
 
   double to_declared(Values point, MutableValues parameters) override {
@@ -170,11 +159,7 @@ class Density::Evaluator final : public Workspace, DeclaredScale, Faults {
     try {
       value = function();
       if (value < infinity) return value;
-      if (samplers::is_rounding_fault(log_density_, x, variables_)) {
-        if (excused_.size() == most_excused) excused_.erase(excused_.begin());
-        excused_.emplace_back(x.begin(), x.end());
-        return if_undefined;
-      }
+      if (samplers::is_rounding_fault(log_density_, x, variables_)) return if_undefined;
     } catch (...) {
       samplers::rethrow_from_user(
           fmt::format("at {}, the log density", samplers::describe_point(names_, x)));
@@ -197,8 +182,6 @@ class Density::Evaluator final : public Workspace, DeclaredScale, Faults {
   bool has_bounds_;
   std::vector<double> values_, batch_points_, batch_results_;
   std::vector<numerics::Declared> maps_;
-  // The latest faults that were put down to rounding, on the declared scale.
-  std::vector<std::vector<double>> excused_;
 };
 
 Density::Density(std::vector<Variable> variables, LogDensity log_density)

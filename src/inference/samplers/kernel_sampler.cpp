@@ -72,6 +72,7 @@ class KernelSampler final : public Sampler {
   void conclude(Fit& fit) const override {
     if (leaps()) note_leaps(modes_, fit);
     note_edges(edges_, fit);
+    report_divergences(edges_, fit);
     if (!fit.draws.has("accept_stat__") || fit.draws.total_rows() == 0) return;
     const std::size_t column = fit.draws.index_of("accept_stat__");
     double accepted = 0;

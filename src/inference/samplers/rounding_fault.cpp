@@ -26,25 +26,6 @@ bool fault_has_width(const std::function<bool(Values)>& is_faulty, Values x,
   return false;
 }
 
-bool cuts_off_mass(const std::function<double(Values)>& log_density, Values draw, Values fault) {
-  // A normal density falls so far in 3.7 standard deviations.
-  constexpr double negligible_drop = 7;
-  constexpr int most_halvings = 40;
-  const double least = log_density(draw) - negligible_drop;
-  std::vector<double> point(draw.size());
-  double sound = 0;
-  double faulty = 1;
-  for (int i = 0; i < most_halvings; ++i) {
-    const double middle = (sound + faulty) / 2;
-    for (std::size_t k = 0; k < point.size(); ++k) point[k] = std::lerp(draw[k], fault[k], middle);
-    const double value = log_density(point);
-    if (value < least) return false;
-    (std::isnan(value) ? faulty : sound) = middle;
-    if (faulty - sound < 1e-3 * sound) return true;
-  }
-  return false;
-}
-
 bool is_rounding_fault(const std::function<double(Values)>& log_density, Values x,
                        std::span<const Variable> variables) {
   const auto is_faulty = [&](Values at) {

@@ -14,10 +14,6 @@ namespace mixwell::samplers {
 bool fault_has_width(const std::function<bool(Values)>& is_faulty, Values x,
                      std::span<const Variable> variables);
 
-// Whether the density is still high where it turns to NaN, on the way from a draw to a fault. An
-// underflow that does no harm can hide a real mistake in the same call.
-bool cuts_off_mass(const std::function<double(Values)>& log_density, Values draw, Values fault);
-
 // Whether a log density that is NaN or plus infinity at `x` is so only through rounding.
 bool is_rounding_fault(const std::function<double(Values)>& log_density, Values x,
                        std::span<const Variable> variables);

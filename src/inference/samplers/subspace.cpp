@@ -2,10 +2,12 @@
 
 #include <stdexcept>
 
+#include "mixwell/target_parts.hpp"
+
 namespace mixwell::samplers {
 namespace {
 
-class Subspace final : public Kernel, public Workspace {
+class Subspace final : public Kernel, public Workspace, Faults {
  public:
   Subspace(Workspace& whole, std::vector<std::size_t> coordinates,
            const std::function<std::unique_ptr<Kernel>(Workspace&)>& make, Governors governors)
@@ -56,6 +58,16 @@ class Subspace final : public Kernel, public Workspace {
     for (const Governor& governor : governors_) governor.pull_back(point_, gradient_);
     gather(gradient_, gradient);
     return log_density + log_volume_;
+  }
+
+  Faults& faults() override { return *this; }
+  std::string explain(Values part) override {
+    scatter(part, point_);
+    return whole_.faults().explain(point_);
+  }
+  bool is_edge(Values part, double log_density) override {
+    scatter(part, point_);
+    return whole_.faults().is_edge(point_, log_density);
   }
 
   void write_draw(Values /*part*/, Rng& /*rng*/, MutableValues /*draw*/) override {

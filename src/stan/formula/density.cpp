@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cmath>
 #include <iterator>
+#include <limits>
 
 #include "base/text.hpp"
 #include "compiler/lang/diagnostics.hpp"
@@ -48,8 +50,12 @@ std::vector<Variable> variables_of(const Expr& expr, const std::vector<Variable>
 // generated quantity has its sign.
 class Evaluator {
  public:
-  Evaluator(const Compiled& program, std::vector<Variable> variables, bool has_sign)
-      : program_(program), variables_(std::move(variables)), has_sign_(has_sign) {}
+  Evaluator(const Compiled& program, std::vector<Variable> variables, bool has_sign,
+            bool is_piecewise)
+      : program_(program),
+        variables_(std::move(variables)),
+        has_sign_(has_sign),
+        is_piecewise_(is_piecewise) {}
 
   double operator()(Values x) const { return checked(x, program_->log_density(x)); }
 
@@ -60,7 +66,12 @@ class Evaluator {
  private:
   double checked(Values x, double log_density) const {
     if (std::isnan(log_density) && has_sign_) refuse_if_negative(x);
-    return log_density;
+    const bool is_zero = log_density == -std::numeric_limits<double>::infinity();
+    if (!is_zero || is_piecewise_ || program_->faults().is_edge(x, log_density)) return log_density;
+    // A smooth formula is zero over a stretch only by rounding, and a Density is told so by a NaN
+    // with this flag.
+    std::feraiseexcept(FE_UNDERFLOW);
+    return std::numeric_limits<double>::quiet_NaN();
   }
 
   [[gnu::cold]] void refuse_if_negative(Values x) const {
@@ -83,6 +94,7 @@ class Evaluator {
   Compiled program_;
   std::vector<Variable> variables_;
   bool has_sign_;
+  bool is_piecewise_;
 };
 
 Compiled compile_program(const Expr& expr, const std::vector<Variable>& variables, bool is_log) {
@@ -140,7 +152,8 @@ Density compile_formula(std::string_view formula, const std::vector<Variable>& b
   const Text text(is_log ? "log density" : "density", formula);
   const Expr expr = Text::parse(text.tokens());
   const std::vector<Variable> variables = variables_of(expr, bounds);
-  const Evaluator evaluator(compile_program(expr, variables, is_log), variables, !is_log);
+  const Evaluator evaluator(compile_program(expr, variables, is_log), variables, !is_log,
+                            is_piecewise(expr));
   Density density(variables, evaluator);
   density.with_gradient(evaluator).with_mode_search();
   density.with_landmarks(landmarks_of(expr, variables));

@@ -1,6 +1,7 @@
 #include "stan/formula/syntax.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/parser.hpp"
@@ -69,6 +70,15 @@ bool is_condition(const Expr& expr) {
   if (expr.kind == Kind::Prefix) return sign == "!";
   return is_comparison(expr) || (expr.kind == Kind::Infix &&
                                  (sign == "==" || sign == "!=" || sign == "&&" || sign == "||"));
+}
+
+bool is_piecewise(const Expr& expr) {
+  constexpr auto functions =
+      std::to_array<std::string_view>({"abs", "min", "max", "fmin", "fmax", "fdim", "fmod", "step",
+                                       "int_step", "floor", "ceil", "round", "trunc"});
+  return is_condition(expr) || expr.kind == Kind::Conditional || expr.text == "%" ||
+         (expr.kind == Kind::Call && std::ranges::count(functions, expr.text) > 0) ||
+         std::ranges::any_of(expr.operands, is_piecewise);
 }
 
 }  // namespace mixwell::formula

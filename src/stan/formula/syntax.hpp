@@ -38,4 +38,7 @@ bool is_comparison(const Expr& expr);
 // Whether its value is always 0 or 1.
 bool is_condition(const Expr& expr);
 
+// Whether it has a condition, a corner or a step, with which to say that a density is zero.
+bool is_piecewise(const Expr& expr);
+
 }  // namespace mixwell::formula

@@ -10,7 +10,9 @@
 
 #include "base/text.hpp"
 #include "compiler/lang/lint/lint.hpp"
+#include "compiler/lower/edges.hpp"
 #include "compiler/lower/loaded_program.hpp"
+#include "compiler/passes/passes.hpp"
 #include "compiler/recentre/recentre.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
@@ -77,10 +79,12 @@ struct Functions {
   Factored factored{compiler, program.segments(),
                     [this] { return program.log_density_by_parameter(jacobian()); }};
 
+  Lazy<Code> edges{[this] { return compiler->compile(program.edges(jacobian())); }};
+
   // Unoptimised, so that the first failure is the one that the program's text would meet first.
   Lazy<Code> explained_density{[this] {
-    return ir::interpret(
-        program.log_density({.jacobian = jacobian(), .explains = true, .prints = false}));
+    return ir::interpret(passes::exact_logs(
+        program.log_density({.jacobian = jacobian(), .explains = true, .prints = false}), {}));
   }};
   // Every value of an integer gets tried, so one that the program has ruled out is no fault.
   Lazy<Code> explained_faults{[this] {
@@ -147,6 +151,11 @@ class ModelWorkspace final : public Workspace, DeclaredScale, Faults {
         parameter.span, fmt::format("the gradient with respect to {} is {}", parameter.name, *bad));
   }
 
+  bool is_edge(Values point, double /*log_density*/) override {
+    edges_.text.clear();
+    return run(*functions_->edges, edges_, point, nullptr) == lower::at_edge;
+  }
+
   double to_declared(Values point, MutableValues parameters) override {
     double log_jacobian = 0;
     if (run(*functions_->constrain, constrain_, point, parameters.data(), &log_jacobian) !=
@@ -194,7 +203,7 @@ class ModelWorkspace final : public Workspace, DeclaredScale, Faults {
   }
 
   std::shared_ptr<const Functions> functions_;
-  runtime::Machine value_, gradient_, draw_, constrain_, unconstrain_;
+  runtime::Machine value_, gradient_, draw_, constrain_, unconstrain_, edges_;
   std::string draw_failure_;
 };
 

@@ -124,6 +124,9 @@ class SummedModel final : public Target, Discrete, Compilation {
     std::string explain(Values point) override {
       return joint_->faults().explain(with_some_labels(point));
     }
+    bool is_edge(Values point, double log_density) override {
+      return joint_->faults().is_edge(with_some_labels(point), log_density);
+    }
     // A point here has no room for the labels.
     bool to_unconstrained(Values parameters, MutableValues point) override {
       return Workspace::declared_scale().to_unconstrained(parameters, point);

@@ -41,12 +41,7 @@ void GradientKernel::step(State& state, Rng& rng) {
     last_ = settings_.is_hmc ? hmc_transition(hamiltonian_, current_, *path_end_, path_length_,
                                               std::size_t{1} << settings_.max_depth, rng)
                              : nuts().transition(current_, settings_.max_depth, rng);
-    if (TrajectoryLog* log = settings_.log) {
-      ++log->trajectories;
-      log->cut_short += last_.was_cut_short ? 1 : 0;
-      if (last_.is_divergent) ++log->divergences[hamiltonian_.steepest_coordinate()];
-      if (last_.met_edge && log->edges++ == 0) log->edge_reason = hamiltonian_.explain_edge();
-    }
+    if (settings_.log != nullptr) settings_.log->add(last_, hamiltonian_);
   }
   publish(state);
 }

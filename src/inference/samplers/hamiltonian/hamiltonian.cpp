@@ -1,5 +1,6 @@
 #include "inference/samplers/hamiltonian/hamiltonian.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <ranges>
 #include <utility>
@@ -60,12 +61,12 @@ bool Hamiltonian::advance(Phase& phase, double direction, double initial_energy,
     outcome = cross(phase, next_, direction, ++halvings);
   }
   if (outcome == Outcome::rejected) {
-    transition.met_edge = true;
-    edge_.assign(next_.position(), next_.position() + metric.dimension());
+    transition.was_rejected = true;
+    before_rejection_ = state_of(phase);
   } else if (outcome == Outcome::inaccurate || next_.energy() - initial_energy > max_energy_error) {
     transition.is_divergent = true;
   }
-  const bool has_landed = !transition.met_edge && !transition.is_divergent;
+  const bool has_landed = !transition.was_rejected && !transition.is_divergent;
   const double error = has_landed ? std::abs(next_.energy() - phase.energy()) : NAN;
   const bool goes_on = has_landed && would_return(direction, halvings);
   transition.was_cut_short = has_landed && !goes_on;
@@ -102,12 +103,32 @@ Hamiltonian::Outcome Hamiltonian::cross(const Phase& from, Phase& to, double dir
   return Outcome::accurate;
 }
 
-// After a rejected step: whether the motion had already blown up, as opposed to meeting an edge of
-// the support, which biases nothing.
+// After a rejected step: whether the motion had already blown up, which shorter steps may cure.
 bool Hamiltonian::was_flung(const Phase& from, const Phase& to) const {
   double squares = 0;
   for (const double p : Values(to.momentum(), metric.dimension())) squares += p * p;
   return !(squares / 2 < 2 * from.kinetic_energy + 50);
+}
+
+State Hamiltonian::state_of(const Phase& phase) const {
+  return {{phase.position(), phase.position() + metric.dimension()}, phase.log_density};
+}
+
+std::optional<Cut> Hamiltonian::cut_of(const Transition& transition, std::size_t earlier_failures) {
+  const MutableValues gradient(next_.gradient(), metric.dimension());
+  if (transition.was_rejected) {
+    // Through the gradient's code, so that a target need not compile a second function.
+    const auto log_density = [&](Values point) {
+      ++gradients;
+      return workspace_->log_density_gradient(point, gradient);
+    };
+    return judge_cut(faults(), log_density, before_rejection_, state_of(next_), earlier_failures);
+  }
+  const bool lacks_gradient =
+      transition.is_divergent && std::isfinite(next_.log_density) &&
+      !std::ranges::all_of(gradient, [](double slope) { return std::isfinite(slope); });
+  if (lacks_gradient) return Cut{Cut::Kind::failure, state_of(next_).position};
+  return std::nullopt;
 }
 
 std::size_t Hamiltonian::steepest_coordinate() const {

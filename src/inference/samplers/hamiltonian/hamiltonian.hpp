@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "inference/samplers/cuts.hpp"
 #include "inference/samplers/hamiltonian/metric.hpp"
 #include "inference/samplers/sampler.hpp"
 #include "mixwell/target_parts.hpp"
@@ -22,8 +24,8 @@ struct Transition {
   std::size_t fine_steps = 0;
   std::size_t gradients = 0;
   bool is_divergent = false;
-  // It ended at a point that the target rejects.
-  bool met_edge = false;
+  // It ended at a point with no finite density, without having blown up on the way.
+  bool was_rejected = false;
   // It ended at a step that would have been split otherwise on the way back.
   bool was_cut_short = false;
 };
@@ -51,8 +53,9 @@ class Hamiltonian {
   // false, leaving `phase` as it was, if the trajectory must end here.
   bool advance(Phase& phase, double direction, double initial_energy, Transition& transition);
 
-  // Why the target rejects the point at which a trajectory last met an edge.
-  [[nodiscard]] std::string explain_edge() const { return workspace_->faults().explain(edge_); }
+  // What ended the latest trajectory, if it was a density or a gradient that is not finite.
+  std::optional<Cut> cut_of(const Transition& transition, std::size_t earlier_failures);
+  [[nodiscard]] Faults& faults() const { return workspace_->faults(); }
 
   // The one that was pushed hardest in the last step that was tried.
   [[nodiscard]] std::size_t steepest_coordinate() const;
@@ -71,6 +74,7 @@ class Hamiltonian {
   [[nodiscard]] Weights weights_for(double step) const;
   Outcome cross(const Phase& from, Phase& to, double direction, std::size_t halvings);
   [[nodiscard]] bool was_flung(const Phase& from, const Phase& to) const;
+  [[nodiscard]] State state_of(const Phase& phase) const;
   bool would_return(double direction, std::size_t halvings);
 
   Workspace* workspace_;
@@ -79,7 +83,8 @@ class Hamiltonian {
   bool is_fitted_ = false;
   Weights whole_step_{};
   Phase next_, back_;
-  std::vector<double> edge_;
+  // Where the latest step that was rejected began.
+  State before_rejection_;
 };
 
 // Hamiltonian Monte Carlo along a path whose length is uniform between zero and twice the mean, so

@@ -32,6 +32,10 @@ class Recentred final : public Workspace, Faults {
     chart_->to_target(z, point_);
     return target_.faults().explain(point_);
   }
+  bool is_edge(Values z, double log_density) override {
+    chart_->to_target(z, point_);
+    return target_.faults().is_edge(point_, log_density);
+  }
 
   void write_draw(Values /*z*/, Rng& /*rng*/, MutableValues /*draw*/) override {
     throw std::logic_error("draws are made in the target's own coordinates");

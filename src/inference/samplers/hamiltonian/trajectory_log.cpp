@@ -8,6 +8,30 @@
 #include "inference/samplers/parameter_names.hpp"
 
 namespace mixwell::samplers {
+namespace {
+
+CutCount total_in(const std::vector<TrajectoryLog>& logs, CutCount TrajectoryLog::* field) {
+  CutCount total;
+  for (const TrajectoryLog& log : logs) total.include(log.*field);
+  return total;
+}
+
+}  // namespace
+
+void TrajectoryLog::add(Transition& transition, Hamiltonian& hamiltonian) {
+  ++trajectories;
+  cut_short += transition.was_cut_short ? 1 : 0;
+  if (!transition.is_divergent && !transition.was_rejected) return;
+  const std::optional<Cut> cut = hamiltonian.cut_of(transition, failures.count);
+  if (!cut) {
+    ++divergences[hamiltonian.steepest_coordinate()];
+  } else if (cut->kind == Cut::Kind::edge) {
+    edges.add(hamiltonian.faults(), cut->point);
+  } else if (cut->kind == Cut::Kind::failure) {
+    transition.is_divergent = true;
+    failures.add(hamiltonian.faults(), cut->point);
+  }
+}
 
 std::size_t count_in(const std::vector<TrajectoryLog>& logs, std::size_t TrajectoryLog::* field) {
   std::size_t count = 0;
@@ -18,29 +42,43 @@ std::size_t count_in(const std::vector<TrajectoryLog>& logs, std::size_t Traject
 std::size_t count_divergences(const std::vector<TrajectoryLog>& logs) {
   std::size_t total = 0;
   for (const TrajectoryLog& log : logs) {
+    total += log.failures.count;
     for (const auto& [coordinate, count] : log.divergences) total += count;
   }
   return total;
 }
 
 void note_edges(const std::vector<TrajectoryLog>& logs, Fit& fit) {
-  const std::size_t count = count_in(logs, &TrajectoryLog::edges);
-  if (count == 0) return;
+  const CutCount edges = total_in(logs, &TrajectoryLog::edges);
+  if (edges.count == 0) return;
   fit.notes.push_back(fmt::format(
       "{} trajectories ended at a point that the target rejects. If such points are meant to be "
       "left out, declaring bounds is faster. For example:\n{}",
-      count, std::ranges::max(logs, {}, &TrajectoryLog::edges).edge_reason));
+      edges.count, edges.reason));
+}
+
+void report_divergences(const std::vector<TrajectoryLog>& logs, Fit& fit) {
+  const std::size_t divergences = count_divergences(logs);
+  const std::size_t trajectories = count_in(logs, &TrajectoryLog::trajectories);
+  if (!diagnostics::divergences_could_bias(divergences, trajectories)) return;
+  fit.problems.push_back(
+      fmt::format("{} of {} trajectories within the sweeps diverged, so part of the target may "
+                  "have been missed.",
+                  divergences, trajectories));
 }
 
 void note_divergences(const std::vector<TrajectoryLog>& logs, const Target& target,
                       const State& example, const std::vector<std::size_t>& coordinates, Fit& fit) {
-  if (!diagnostics::divergences_could_bias(count_divergences(logs),
-                                           count_in(logs, &TrajectoryLog::trajectories)))
-    return;
+  const std::size_t trajectories = count_in(logs, &TrajectoryLog::trajectories);
+  if (!diagnostics::divergences_could_bias(count_divergences(logs), trajectories)) return;
+  if (const CutCount failures = total_in(logs, &TrajectoryLog::failures); failures.count > 0) {
+    report_failures(failures, fmt::format("{} trajectories", trajectories), fit);
+  }
   std::map<std::size_t, std::size_t> counts;
   for (const TrajectoryLog& log : logs) {
     for (const auto& [coordinate, count] : log.divergences) counts[coordinate] += count;
   }
+  if (counts.empty()) return;
   std::vector<std::pair<std::size_t, std::size_t>> worst(counts.begin(), counts.end());
   std::ranges::stable_sort(worst, std::greater{}, [](const auto& entry) { return entry.second; });
   constexpr std::size_t shown = 4;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "inference/run/runner.hpp"
+
+namespace mixwell::run {
+
+// Throws InputError if the chains show that the density has no finite integral. For a run that
+// `has_failed` it looks more closely, and may return a flaw in the target that explains why.
+std::optional<std::string> examine_propriety(const Target& target,
+                                             const std::deque<Runner>& runners, bool has_failed);
+
+}  // namespace mixwell::run

@@ -1,0 +1,106 @@
+#include "inference/samplers/cuts.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "inference/diagnostics/trajectories.hpp"
+
+namespace mixwell::samplers {
+namespace {
+
+// A normal density falls so far in 3.7 standard deviations.
+constexpr double negligible_drop = 7;
+// Enough to see that drop in a density that vanishes as slowly as a cube root.
+constexpr int halvings = 32;
+// In one chain. The verdict lets only a few pass, and a solver is at its slowest where it fails.
+constexpr std::size_t decisive_failures = 20;
+
+// About one standard deviation away in all, along the difference of two other draws. Integers stay.
+State step_from(const State& draw, const State& from, const State& to, const Target& target) {
+  State moved = draw;
+  const double scale = 1 / std::sqrt(2 * static_cast<double>(draw.position.size()));
+  for (std::size_t i = 0; i < moved.position.size(); ++i) {
+    moved.position[i] += scale * (to.position[i] - from.position[i]);
+  }
+  for (const Integer& integer : target.discrete().integers()) {
+    moved.position[integer.coordinate] = draw.position[integer.coordinate];
+  }
+  return moved;
+}
+
+}  // namespace
+
+Cut judge_cut(Faults& faults, const std::function<double(Values)>& log_density, const State& from,
+              State to, std::size_t earlier_failures) {
+  if (faults.is_edge(to.position, to.log_density)) return {Cut::Kind::edge, std::move(to.position)};
+  if (earlier_failures >= decisive_failures) return {Cut::Kind::failure, std::move(to.position)};
+  std::vector<double> sound = from.position;
+  std::vector<double> failed = to.position;
+  std::vector<double> middle(sound.size());
+  for (int round = 0; round < halvings; ++round) {
+    for (std::size_t i = 0; i < middle.size(); ++i) middle[i] = (sound[i] + failed[i]) / 2;
+    const double height = log_density(middle);
+    if (std::isfinite(height) && height < from.log_density - negligible_drop) {
+      return {Cut::Kind::harmless, std::move(to.position)};
+    }
+    if (!std::isfinite(height) && faults.is_edge(middle, height)) {
+      return {Cut::Kind::edge, std::move(middle)};
+    }
+    std::swap(std::isfinite(height) ? sound : failed, middle);
+  }
+  return {Cut::Kind::failure, std::move(to.position)};
+}
+
+void CutCount::add(Faults& faults, Values point) {
+  if (count++ == 0) reason = faults.explain(point);
+}
+
+void CutCount::include(const CutCount& other) {
+  count += other.count;
+  if (reason.empty()) reason = other.reason;
+}
+
+void report_failures(const CutCount& failures, const std::string& moves, Fit& fit) {
+  // The rest of a reason is an excerpt of the program, which would not survive being wrapped.
+  const std::string first_line = failures.reason.substr(0, failures.reason.find('\n'));
+  fit.problems.push_back(fmt::format(
+      "{} of {} met a numerical failure where the density is still high, so the draws lack "
+      "whatever mass lies beyond.{} If the support does end there, say so with a bound or a "
+      "rejection.",
+      failures.count, moves,
+      first_line.empty() ? "" : fmt::format(" The first was: {}.", first_line)));
+  if (first_line != failures.reason) {
+    fit.notes.push_back("The first numerical failure:\n" + failures.reason);
+  }
+}
+
+void probe_for_failures(const Target& target, Workspace& workspace, const Trails& trails,
+                        Fit& fit) {
+  const auto log_density = [&](Values point) { return workspace.log_density(point); };
+  CutCount failures;
+  std::size_t steps = 0;
+  const auto probe = [&](const State& draw, State moved) {
+    if (moved.position == draw.position) return;
+    ++steps;
+    moved.log_density = log_density(moved.position);
+    if (std::isfinite(moved.log_density)) return;
+    const Cut cut =
+        judge_cut(workspace.faults(), log_density, draw, std::move(moved), failures.count);
+    if (cut.kind == Cut::Kind::failure) failures.add(workspace.faults(), cut.point);
+  };
+  for (const std::span<const State> draws : trails) {
+    for (std::size_t i = 0; i < draws.size(); ++i) {
+      const State& first = draws[(i + draws.size() / 3) % draws.size()];
+      const State& second = draws[(i + 2 * draws.size() / 3) % draws.size()];
+      probe(draws[i], step_from(draws[i], first, second, target));
+      probe(draws[i], step_from(draws[i], second, first, target));
+    }
+  }
+  if (!diagnostics::divergences_could_bias(failures.count, steps)) return;
+  report_failures(failures, fmt::format("{} trial steps from the draws", steps), fit);
+}
+
+}  // namespace mixwell::samplers
