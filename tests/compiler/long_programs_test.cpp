@@ -73,6 +73,13 @@ TEST(LongPrograms, TermsOfAKindAreGatheredButNeverAcrossAnAssignment) {
   EXPECT_TRUE(agree(evaluate(*model, point), wanted));
 }
 
+TEST(LongPrograms, ARepetitionMayHoldAnother) {
+  const auto model = model_of(lines(64, [](int i) {
+    return "{" + lines(64, [i](int j) { return fmt::format("target += {} * a;", i + j); }) + "}";
+  }));
+  EXPECT_TRUE(agree(evaluate(*model, point), {64 * 64 * 63 * a, {64 * 64 * 63, 0}}));
+}
+
 TEST(LongPrograms, BranchesThatUpdateOneTotal) {
   constexpr int count = 5000;
   const auto model = model_of("real t = 0;" +

@@ -62,6 +62,7 @@ const Schedule schedules[] = {
     {"PulseOfNoSize", "(b - 1.3) * exp(normal_lpdf(t | 33, 0.01))", "(b - 1.3) * bell(t, 33, 0.01, k)"},
     {"DailyPulses", "100 * exp(normal_lpdf(fmod(t, 24) | 3 * b, 0.02))", "100 * (bell(t, 3 * b, 0.02, k) + bell(t, 24 + 3 * b, 0.02, k) + bell(t, 48 + 3 * b, 0.02, k))"},
     {"SoftWindow", "300 * (inv_logit(500 * (t - 25 * b)) - inv_logit(500 * (t - 32.7)))", "300 * box(t, 25 * b, 32.7 - 25 * b, k) * (pi() * k / 500) / sin(pi() * k / 500)"},
+    {"SoftWindowByHand", "300 * (1 / (1 + exp(8 * (25 * b - t))) - 1 / (1 + exp(8 * (25 * b + 0.5 - t))))", "300 * box(t, 25 * b, 0.5, k) * (pi() * k / 8) / sin(pi() * k / 8)"},
     {"ExtraClearanceAboveALevel", "w > 10 * b ? -2 : 0", "cleared(t, 10 * b, k)", 100},
     {"KinkAtALevel", "-fmax(w - 10 * b, 0)", "kinked(t, 10 * b, k)", 100},
     {"ClearedToNothing", "w > 0 ? -b : 0", "fmax((100 + b / k) * exp(-k * t) - b / k, 0)", 100},

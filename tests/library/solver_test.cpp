@@ -54,6 +54,7 @@ functions {
   vector quantile_gap(vector y, real p) { return [Phi(y[1]) - p]'; }
   vector coupled_gap(vector y, real p) { return [inv_logit(y[1]) - p + y[2] - 1e6, y[2] - 1e6]'; }
   vector vanishing(vector y) { return exp(-square(y)); }
+  vector far_tail(vector y) { return exp(1e5 - y); }
   vector level(vector y) { return fmax(y, 0) + 1e-9; }
   vector touching(vector y, real a) { return square(y - a); }
   vector conserved(vector y, real a) { return [a * y[1] - y[2], y[2] - a * y[1]]'; }
@@ -278,6 +279,7 @@ TEST(Roots, LeavesAPlateauWhereTheFunctionIsSmall) {
 TEST(Roots, TakesNoFlatStretchForOne) {
   expect_failure("solve_powell(vanishing, [a]')[1]", "no root was found");
   expect_failure("solve_newton(vanishing, [40]')[1]", "no root was found");
+  expect_failure("solve_newton(far_tail, [1e5]')[1]", "no root was found");
   expect_failure("solve_newton(level, [a]')[1]", "no root was found");
   expect_failure("solve_newton(quantile_gap, [-50]', 1e-8)[1]", "no root was found");
   expect_failure("solve_newton(quantile_gap, [0]', -1e-8)[1]", "no root was found");

@@ -41,8 +41,11 @@ Id Lowering::is_running(const Jumps& jumps, const Loop* loop) {
 }
 
 Lowering::Jumps Lowering::run_block(const lang::Block& block) {
-  // A message must name the very statement that failed.
-  if (!settings.explains) repetitions_.merge(find_repetitions(block));
+  // A message must name the very statement that failed. And a number cannot vary with two loops,
+  // which it would in a repetition within another, or in a function that is inlined into itself.
+  const auto recurs = [](const Activation* active) { return active->function->is_recursive; };
+  if (!settings.explains && varying_numbers_.empty() && std::ranges::none_of(activations_, recurs))
+    repetitions_.merge(find_repetitions(block));
   return run_all(block);
 }
 

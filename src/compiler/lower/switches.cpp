@@ -317,7 +317,8 @@ class SwitchWriter : public Rewriter {
     }
     if (!is_pure(node.op) || !motion_.is_scheduled(id)) return;
     const Id x = mapped(node[0]);
-    if (is_sigmoid(node.op) || (node.op == Op::Square && motion_.is_magnified[id])) {
+    const bool bends = node.op == Op::Square || node.op == Op::Exp;
+    if (is_sigmoid(node.op) || (bends && motion_.is_magnified[id])) {
       watch_sign(id, Kind::Landmark, x);
     } else if ((node.op == Op::Sin || node.op == Op::Cos) && motion_.is_magnified[id]) {
       watch_rounding(id, Kind::Landmark, node.op == Op::Sin ? Op::Round : Op::Floor,

@@ -43,7 +43,10 @@ class Dogleg {
       find_directions();
       is_stuck = is_stuck || length(value_) == 0;
       const bool is_last = is_stuck || steps >= tolerances.max_steps;
-      if ((has_settled || is_last) && length(value_) <= tolerances.absolute && is_at_root()) break;
+      // Steps that run out at a steady length are walking down a tail, however far from zero.
+      const bool has_ended = has_settled || is_stuck ||
+                             (is_last && length(newton_) <= kLastStep * (1 + length(point)));
+      if (has_ended && length(value_) <= tolerances.absolute && is_at_root()) break;
       if (is_last) return is_stuck ? Outcome::NoProgress : Outcome::TooManySteps;
       if (!find_step(radius)) return Outcome::Rejected;
       add_scaled(point, 1, step_);
@@ -55,6 +58,9 @@ class Dogleg {
   }
 
  private:
+  // The square root of the rounding error: as near as a double root can be found.
+  static constexpr double kLastStep = 1e-8;
+
   View take(Index rows, Index columns) {
     used_ += rows * columns;
     return column_major(storage_.data() + used_ - rows * columns, rows, columns);

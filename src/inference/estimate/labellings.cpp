@@ -16,6 +16,8 @@ using namespace numerics;
 // Draws at which a symmetry is tested, and from which a key or a mass is estimated.
 constexpr std::size_t draws_for_a_test = 3;
 constexpr std::size_t draws_for_an_estimate = 200;
+// The gap between two draws of one normal has an overlap of 0.57, and more draws give more.
+constexpr double overlap_within_a_mode = 0.45;
 
 Vector copy_of(Values values) { return {values.begin(), values.end()}; }
 
@@ -93,7 +95,7 @@ void Labellings::Order::find_columns(Values sample) {
 }
 
 // Any weights are right, but the bridge is best if they keep the components apart.
-void Labellings::Order::choose_weights(const Rows& samples) {
+double Labellings::Order::choose_weights(const Rows& samples) {
   constexpr std::size_t candidates = 32;  // single columns, and as many random directions
   std::vector<Rows> tables;
   Vector spreads(columns.size());
@@ -115,6 +117,7 @@ void Labellings::Order::choose_weights(const Rows& samples) {
     least = found;
     weights = std::move(tried);
   }
+  return least / static_cast<double>(set.size());
 }
 
 Labellings::Labellings(const Target& target, std::vector<Rows>& chains) {
@@ -122,18 +125,20 @@ Labellings::Labellings(const Target& target, std::vector<Rows>& chains) {
   are_all_ = symmetries.are_all;
   std::ranges::stable_sort(symmetries.sets, std::greater{}, &Exchangeable::size);
   for (Exchangeable& set : symmetries.sets) {
-    if (std::ranges::all_of(set, [&](const Swap& swap) { return is_crossed(swap, chains); }))
-      continue;
+    const bool is_mixed =
+        std::ranges::all_of(set, [&](const Swap& swap) { return is_crossed(swap, chains); });
     const Values sample = chains[0][0];
     Order order{std::move(set)};
     order.find_columns(sample);
     if (order.columns.empty() || !std::ranges::all_of(order.set, [&](const Swap& swap) {
           return keeps_keys(swap, sample);
         })) {
-      are_all_ = false;
+      are_all_ = are_all_ && is_mixed;
       continue;
     }
-    order.choose_weights(some_of(chains, draws_for_an_estimate));
+    // Chains that jump between labellings need no count, but one labelling is nearer to a normal.
+    const double overlap = order.choose_weights(some_of(chains, draws_for_an_estimate));
+    if (is_mixed && !(overlap < overlap_within_a_mode)) continue;
     orders_.push_back(std::move(order));
     for (Rows& chain : chains) {
       for (std::size_t draw = 0; draw < chain.size(); ++draw) relabel(chain[draw]);

@@ -37,7 +37,8 @@ class Labellings {
     [[nodiscard]] numerics::Rows features(MutableValues parameters) const;
     [[nodiscard]] numerics::Vector keys(MutableValues parameters) const;
     void find_columns(Values sample);
-    void choose_weights(const numerics::Rows& samples);
+    // Returns how much neighbouring components then overlap, on average.
+    double choose_weights(const numerics::Rows& samples);
   };
 
   void relabel(MutableValues parameters) const;

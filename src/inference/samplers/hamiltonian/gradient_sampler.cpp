@@ -127,10 +127,16 @@ class GradientSampler final : public Sampler {
   }
 
   [[nodiscard]] Trajectories trajectories() const override {
-    return {.count = count_in(logs_, &TrajectoryLog::trajectories),
+    // Numerical failures this common lie where the mass is, and smaller steps would meet them too.
+    constexpr std::size_t trajectories_for_each_failure = 100;
+    const std::size_t count = count_in(logs_, &TrajectoryLog::trajectories);
+    std::size_t failures = 0;
+    for (const TrajectoryLog& log : logs_) failures += log.failures.count;
+    const bool may_refine = may_adapt() && failures * trajectories_for_each_failure <= count;
+    return {.count = count,
             .divergences = count_divergences(logs_),
             .gradients = count_in(logs_, &TrajectoryLog::gradients),
-            .target_accept = may_adapt() ? std::optional(settings_.target_accept) : std::nullopt};
+            .target_accept = may_refine ? std::optional(settings_.target_accept) : std::nullopt};
   }
 
   void restart(std::optional<double> target_accept) override {
