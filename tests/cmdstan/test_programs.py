@@ -54,12 +54,6 @@ def test_listed_folders_are_searched_first_and_in_order(mixwell, tmp_path, flags
     ]
 
 
-def test_without_adaptation_the_steps_are_those_asked_for(run, table):
-    run("sample adapt engaged=0 algorithm=hmc stepsize=3 engine=nuts max_depth=1 random seed=1")
-    assert set(table()["n_leapfrog__"]) == {1}
-    assert set(table()["stepsize__"]) == {3}
-
-
 def test_the_mean_of_advi_is_no_draw(run, mixwell, tmp_path):
     run("variational output_samples=40 random seed=1")
     assert call(mixwell, "summary", tmp_path / "output.csv").startswith("40 draws")

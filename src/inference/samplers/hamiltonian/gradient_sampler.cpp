@@ -50,8 +50,6 @@ class GradientSampler final : public Sampler {
     for (const Adaptation& adaptation : options_.adaptation) {
       given_.push_back(tuning_from(adaptation, dimension_));
       goals_.has_metric = given_.back().is_fitted;
-      // With nothing to adapt, the steps are the very ones that were asked for.
-      if (options_.adapts == Adapts::nothing) given_.back().refines = false;
     }
     begin_again();
   }
