@@ -3,11 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "inference/diagnostics/summary.hpp"
+#include "inference/samplers/integers/variables.hpp"
+#include "inference/samplers/sweep.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/optimize.hpp"
 
@@ -20,12 +24,17 @@ constexpr double vast = 1e8;
 constexpr double astronomical = 1e200;
 // Sums of a few such coordinates overflow.
 constexpr double farthest = 1e300;
+// Of a probe, in units of the coordinate's own size.
+constexpr std::array distances{1e3, 1e10, 1e30, 1e100};
 constexpr std::size_t max_probed_coordinates = 1000;
 // Beyond this a search for the mode, with its Hessians, could outlast the run.
 constexpr std::size_t max_searched_dimension = 500;
 constexpr std::size_t max_searched_dimension_without_gradient = 20;
 // Terms as large as a coordinate cancel to within this share of it.
 constexpr double cancellation = 1e-14;
+// A density that falls as a power of the distance below this has no finite integral. It is one,
+// with room for rounding.
+constexpr double least_proper_power = 1.0005;
 
 // The target's density along its axes, through the point at which a chain ended.
 class Axes {
@@ -46,7 +55,7 @@ class Axes {
       ++probed;
       try {
         if (stays_level(i, 1) || stays_level(i, -1) || (overflows && rises_to_overflow(i))) {
-          return diagnostics::display_name(target_.column_names()[column_of(i)]);
+          return name_of(i);
         }
       } catch (const std::runtime_error&) {
         continue;  // the chains never went there, so it is no fault of the run
@@ -55,7 +64,41 @@ class Axes {
     return std::nullopt;
   }
 
+  // A real parameter along which the density falls at first, and then no further.
+  std::optional<std::string> plateau() {
+    std::vector<double> gradient(target_.dimension());
+    // Nearly every density has vanished by the first distance. The gradient's code is compiled
+    // already, and the other may not be.
+    const auto is_level = [&](std::size_t i, double sign) {
+      const std::vector<double> point =
+          with(i, origin_.position[i] + sign * reach_of(i, distances[0]));
+      const double height = target_.has_gradient()
+                                ? workspace_.log_density_gradient(point, gradient)
+                                : workspace_.log_density(point);
+      return could_matter(origin_.log_density - height) && stays_level(i, sign);
+    };
+    for (const std::size_t i : samplers::real_coordinates(target_)) {
+      try {
+        if (is_level(i, 1) || is_level(i, -1)) return name_of(i);
+      } catch (const std::runtime_error&) {
+        continue;  // as above
+      }
+    }
+    return std::nullopt;
+  }
+
  private:
+  // Whether a plateau so far down would outweigh the rest within the range of doubles.
+  static bool could_matter(double fall) { return fall < std::log(farthest); }
+
+  [[nodiscard]] double reach_of(std::size_t i, double distance) const {
+    return distance * (1 + std::abs(origin_.position[i]));
+  }
+
+  std::string name_of(std::size_t i) {
+    return diagnostics::display_name(target_.column_names()[column_of(i)]);
+  }
+
   static bool is_astronomical(double value) { return std::abs(value) > astronomical; }
 
   [[nodiscard]] std::vector<double> with(std::size_t i, double coordinate) const {
@@ -72,31 +115,45 @@ class Axes {
     return draw;
   }
 
-  // The parameter that moves with coordinate i, even if it has rounded to its bound.
+  // The parameter that moves with coordinate i, even if it has rounded to its bound. A slight move
+  // comes first, since a long one also changes the draws of integers that are summed out.
   std::size_t column_of(std::size_t i) {
-    const std::vector<double> before = parameters_at(with(i, 0));
-    const std::vector<double> after = parameters_at(with(i, 1));
-    const std::size_t column = std::ranges::mismatch(before, after).in1 - before.begin();
-    return column < before.size() ? column : std::min(i, before.size() - 1);
+    const double start = origin_.position[i];
+    const double slight = samplers::integer_at(target_, i) != nullptr ? 0 : reach_of(i, 1e-9);
+    for (const auto& [from, to] : {std::pair(start, start + slight), std::pair(0.0, 1.0)}) {
+      const std::vector<double> before = parameters_at(with(i, from));
+      const std::vector<double> after = parameters_at(with(i, to));
+      const std::size_t column = std::ranges::mismatch(before, after).in1 - before.begin();
+      if (column < before.size()) return column;
+    }
+    return std::min(i, target_.parameter_columns() - 1);
   }
 
-  // Whether the density falls more slowly than one over the distance, as far as doubles reach. A
-  // height that could not be computed shows nothing.
+  // Whether the density falls no faster than one over the distance, on the last stretch that
+  // doubles reach. A height that could not be computed shows nothing.
   bool stays_level(std::size_t i, double sign) {
     const double start = origin_.position[i];
-    for (const double distance : {1e3, 1e10, 1e30, 1e100}) {
-      const double reach = distance * (1 + std::abs(start));
+    const Integer* integer = samplers::integer_at(target_, i);
+    if (integer != nullptr && std::isfinite(sign > 0 ? integer->upper : integer->lower))
+      return false;
+    bool is_level = true;
+    double last_distance = 1, last_fall = 0;
+    for (const double distance : distances) {
+      const double reach = reach_of(i, distance);
       if (reach > farthest) break;
       const std::vector<double> point = with(i, start + sign * reach);
       const double fall = origin_.log_density - workspace_.log_density(point);
       if (!std::isfinite(fall)) return false;
-      if (fall < std::log(reach)) continue;
       // Past a transform's bound, its Jacobian and the logs of the parameter are both that large.
       const bool is_rounding = fall < cancellation * reach &&
                                parameters_at(point) == parameters_at(with(i, 2 * point[i]));
-      if (!is_rounding) return false;
+      if (is_rounding) continue;
+      if (!could_matter(fall)) return false;
+      is_level = fall - last_fall < least_proper_power * std::log(distance / last_distance);
+      last_distance = distance;
+      last_fall = fall;
     }
-    return true;
+    return is_level;
   }
 
   // Whether the density has not begun to fall where the parameter is too large to compute with.
@@ -128,6 +185,13 @@ std::optional<std::string> describe_ridge(const Target& target) {
   }
 }
 
+std::string describe_runaway(const std::string& name) {
+  return fmt::format(
+      "density is improper: it does not fall away as '{}' runs off, so it has no finite "
+      "integral. Give that parameter bounds or a proper prior.",
+      name);
+}
+
 }  // namespace
 
 std::optional<std::string> examine_propriety(const Target& target,
@@ -136,12 +200,13 @@ std::optional<std::string> examine_propriety(const Target& target,
   for (const Runner& runner : runners) {
     const auto name = Axes(target, runner).runaway(has_failed && &runner == &runners.front());
     if (!name) continue;
-    throw InputError(fmt::format(
-        "the density is improper: it does not fall away as '{}' runs off, so it has no finite "
-        "integral. Give that parameter bounds or a proper prior.{}",
-        *name, ridge ? '\n' + *ridge : ""));
+    throw InputError("the " + describe_runaway(*name) + (ridge ? '\n' + *ridge : ""));
   }
-  return ridge;
+  // A run too short or too wide to leave a trail is not worth two evaluations for each coordinate.
+  if (has_failed || runners.front().trail.states().size() < samplers::Trail::least_states)
+    return ridge;
+  const auto name = Axes(target, runners.front()).plateau();
+  return name ? std::optional("The " + describe_runaway(*name)) : std::nullopt;
 }
 
 }  // namespace mixwell::run

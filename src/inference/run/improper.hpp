@@ -9,7 +9,8 @@
 namespace mixwell::run {
 
 // Throws InputError if the chains show that the density has no finite integral. For a run that
-// `has_failed` it looks more closely, and may return a flaw in the target that explains why.
+// `has_failed` it looks more closely, and may return a flaw in the target that explains why. For
+// any other it returns a plateau that the chains have not reached, if it finds one.
 std::optional<std::string> examine_propriety(const Target& target,
                                              const std::deque<Runner>& runners, bool has_failed);
 

@@ -13,6 +13,7 @@
 #include "inference/run/improper.hpp"
 #include "inference/run/record.hpp"
 #include "inference/samplers/cuts.hpp"
+#include "inference/samplers/integers/overflow.hpp"
 #include "io/file.hpp"
 #include "mixwell/interrupt.hpp"
 #include "mixwell/spelling.hpp"
@@ -319,9 +320,10 @@ void Run::conclude(bool is_whole) {
 
 // Finds what the draws cannot show, and why a run has failed.
 void Run::examine_target() {
+  samplers::Trails trails;
+  for (const Runner& runner : runners_) trails.emplace_back(runner.trail.states());
+  samplers::probe_for_overflow(problem_.target, runners_.front().workspace(), trails, fit_);
   if (std::ranges::count(traits_.statistics, "divergent__") == 0) {
-    samplers::Trails trails;
-    for (const Runner& runner : runners_) trails.emplace_back(runner.trail.states());
     samplers::probe_for_failures(problem_.target, runners_.front().workspace(), trails, fit_);
   }
   const bool has_failed = place_.ending == Ending::gave_up || !fit_.problems.empty();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/parallel.hpp"
+#include "inference/samplers/integers/counts.hpp"
 #include "inference/samplers/landmarks.hpp"
 #include "inference/samplers/sweep.hpp"
 #include "numerics/ascent.hpp"
@@ -28,6 +29,10 @@ constexpr double tolerance = 1e-4;
 constexpr double telling_height = 0.05;
 // A throw's length lies between one and this, evenly on a log scale.
 constexpr double longest_throw = 3000;
+// Counts and reals climb by turns. Those that take more turns than this are creeping along a ridge.
+constexpr int most_turns = 6;
+// The budget is a share of the run's steps, which leave out the evaluations that moved each count.
+constexpr std::size_t evaluations_for_each_count = 600;
 
 // A climb that has not ended by then is most likely running down the neck of a funnel.
 std::size_t most_steps(std::size_t dimension) { return 100 + 5 * std::min(dimension, 40UL); }
@@ -39,32 +44,55 @@ bool is_on_parabola(const Position& start, const Peak& peak) {
   return std::abs(peak.top.value - start.value - rise) < 1e-3 * rise;
 }
 
-std::optional<Peak> climb_from(Slopes& slopes, Values origin, Values offset,
-                               std::span<const Peak> known) {
-  Position start{.value = -HUGE_VAL};
-  for (double share = 1; std::isinf(start.value); share /= 3) {
-    if (share < 1 / longest_throw) return std::nullopt;
-    start = numerics::position_at(slopes, numerics::moved(origin, share, offset));
-  }
-  if (std::ranges::any_of(known, [&](const Peak& peak) { return is_on_parabola(start, peak); }))
-    return std::nullopt;
+std::optional<Peak> climb_reals(Slopes& slopes, Position start) {
+  const std::size_t dimension = start.point.size();
+  if (slopes.target().discrete().integers().size() == dimension)
+    return Peak{.top = std::move(start), .scales = Vector(dimension, 1)};
   numerics::Ascent ascent(slopes, std::move(start), ascent_memory);
   for (std::size_t step = 0; !ascent.has_converged(tolerance) && ascent.step(); ++step) {
-    if (step == most_steps(origin.size())) return std::nullopt;
+    if (step == most_steps(dimension)) return std::nullopt;
   }
   Peak peak{.top = ascent.position()};
   for (const double variance : ascent.diagonal()) peak.scales.push_back(std::sqrt(variance));
   return peak;
 }
 
+std::optional<Peak> climb_from(Slopes& slopes, std::span<const Integer> counts, Values origin,
+                               Values offset, std::span<const Peak> known) {
+  Position start{.value = -HUGE_VAL};
+  for (double share = 1; std::isinf(start.value); share /= 3) {
+    if (share < 1 / longest_throw) return std::nullopt;
+    Vector point = numerics::moved(origin, share, offset);
+    round_counts(counts, point);
+    start = numerics::position_at(slopes, std::move(point));
+  }
+  if (std::ranges::any_of(known, [&](const Peak& peak) { return is_on_parabola(start, peak); }))
+    return std::nullopt;
+  for (int turn = 0; turn < most_turns && std::isfinite(start.value); ++turn) {
+    std::optional<Peak> peak = climb_reals(slopes, std::move(start));
+    if (!peak) break;
+    State top{peak->top.point, peak->top.value};
+    if (!climb_counts(slopes, counts, top)) {
+      for (const Integer& count : counts)
+        peak->scales[count.coordinate] = count_scale(slopes, count, top);
+      return peak;
+    }
+    start = numerics::position_at(slopes, std::move(top.position));
+  }
+  return std::nullopt;
+}
+
 // They are one if the log density could be concave between them, as it is when a climb stops short.
-bool are_one(Slopes& slopes, const Position& lower, const Position& higher) {
+bool are_one(Slopes& slopes, std::span<const Integer> counts, const Position& lower,
+             const Position& higher) {
   const Vector way = numerics::moved(higher.point, -1, lower.point);
   const double floor = lower.value - telling_height;
   if (higher.value - numerics::dot(lower.gradient, way) > lower.value + telling_height)
     return false;
   // Not half way, where a periodic density may have a third peak.
-  return slopes.log_density(numerics::moved(lower.point, 2 - std::numbers::phi, way)) > floor;
+  Vector between = numerics::moved(lower.point, 2 - std::numbers::phi, way);
+  round_counts(counts, between);
+  return slopes.log_density(between) > floor;
 }
 
 }  // namespace
@@ -86,6 +114,7 @@ PeakSearch::PeakSearch(const Target& target, const std::vector<double>& units,
     std::ranges::transform(start.position, units, start.position.begin(), std::divides{});
     waiting_.push_back({std::move(start.position), zero});
   }
+  if (!homes_.empty()) counts_ = searched_counts(target, slopes_[0], homes_[0]);
   if (homes_.empty()) homes_.emplace_back(units.size(), 1 / std::numbers::pi);
   const Vector parameters = slopes_[0].parameters_at(homes_[0]);
   for (std::size_t i = 0; i < units.size(); ++i)
@@ -94,7 +123,8 @@ PeakSearch::PeakSearch(const Target& target, const std::vector<double>& units,
 
 // Throws take turns in three ways: from a chain, in its units, or from zero; along all coordinates
 // at random, along one alone, or along all alike, as exchangeable parameters move; and each is
-// followed by its opposite.
+// followed by its opposite. Counts stay for every other round of those, in which the reals go
+// alone.
 PeakSearch::Throw PeakSearch::next_throw() {
   if (waiting_.empty()) {
     const std::size_t turn = throws_++;
@@ -103,7 +133,11 @@ PeakSearch::Throw PeakSearch::next_throw() {
     // Multiples of the golden ratio spread the lengths evenly, however few there are.
     const double place = std::fmod(static_cast<double>(turn) * std::numbers::phi, 1);
     const double length = std::pow(longest_throw, place * place) * (is_from_zero ? 2 : 4);
-    const std::size_t chosen = reals_[rng_.below(reals_.size())];
+    const auto counts =
+        std::span(counts_).first(reals_.empty() || turn / 6 % 2 == 0 ? counts_.size() : 0);
+    const std::size_t pick = rng_.below(reals_.size() + counts.size());
+    const std::size_t chosen =
+        pick < reals_.size() ? reals_[pick] : counts[pick - reals_.size()].coordinate;
     Throw next{homes_[rng_.below(homes_.size())], Vector(homes_[0].size())};
     for (const std::size_t i : reals_) {
       if (is_alone && i != chosen) continue;
@@ -115,6 +149,13 @@ PeakSearch::Throw PeakSearch::next_throw() {
       next.offset[i] = offset / unit;
       if (is_from_zero) next.origin[i] = 0;
     }
+    for (const Integer& count : counts) {
+      const std::size_t i = count.coordinate;
+      if (is_alone && i != chosen) continue;
+      // In proportion to its size, so that counts grow together.
+      next.offset[i] =
+          length * (is_alone || is_alike ? 1 : rng_.normal()) * (1 + std::abs(next.origin[i])) / 4;
+    }
     waiting_.push_back(next);
     numerics::scale(next.offset, -1);
     waiting_.push_back(std::move(next));
@@ -125,8 +166,8 @@ PeakSearch::Throw PeakSearch::next_throw() {
 }
 
 void PeakSearch::climb(std::size_t budget) {
-  if (reals_.empty()) return;
-  const std::size_t limit = evaluations() + budget;
+  if (reals_.empty() && counts_.empty()) return;
+  const std::size_t limit = evaluations() + budget + evaluations_for_each_count * counts_.size();
   const std::size_t climbs = waiting_.size() + most_climbs;
   for (std::size_t done = 0; done < climbs && evaluations() < limit; done += climbs_at_once) {
     std::vector<Throw> throws(climbs_at_once);
@@ -138,7 +179,7 @@ void PeakSearch::climb(std::size_t budget) {
       for (std::size_t k = thread; k < throws.size(); k += slopes_.size()) {
         slopes.limit = slopes.evaluations + allowance;
         try {
-          ends[k] = climb_from(slopes, throws[k].origin, throws[k].offset,
+          ends[k] = climb_from(slopes, counts_, throws[k].origin, throws[k].offset,
                                throws[k].is_home ? std::span<const Peak>() : peaks_);
         } catch (const Slopes::Exhausted&) {
           continue;
@@ -165,7 +206,8 @@ void PeakSearch::add(Peak peak) {
   nearest.resize(std::min(nearest.size(), compared));
   for (const auto& [distance, known] : nearest) {
     const bool is_higher = peak.top.value > known->top.value;
-    if (!are_one(slopes_[0], is_higher ? known->top : peak.top, is_higher ? peak.top : known->top))
+    if (!are_one(slopes_[0], counts_, is_higher ? known->top : peak.top,
+                 is_higher ? peak.top : known->top))
       continue;
     peak.chains = known->chains += peak.chains;
     if (peak.top.value > known->top.value + telling_height) *known = std::move(peak);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "inference/samplers/slopes.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::samplers {
 
@@ -51,6 +52,7 @@ class PeakSearch {
   // Those that are not integers, and whether each coordinate is a parameter as it stands.
   std::vector<std::size_t> reals_;
   std::vector<bool> is_unbounded_;
+  std::vector<Integer> counts_;
   Rng rng_;
   std::size_t throws_ = 0;
   std::vector<Peak> peaks_;

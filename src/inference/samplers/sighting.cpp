@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <utility>
 
 #include "inference/samplers/hamiltonian/gradient_kernel.hpp"
+#include "inference/samplers/integers/counts.hpp"
 #include "inference/samplers/subspace.hpp"
 #include "inference/samplers/sweep.hpp"
 #include "mixwell/target_parts.hpp"
@@ -57,14 +60,26 @@ std::optional<Sighting> Sighting::scout(Slopes& slopes, Values start, Values sca
   Heartbeat heartbeat;
   Rng rng(draws);
   const std::vector<std::size_t> reals = real_coordinates(slopes.target());
-  std::unique_ptr<Kernel> kernel = on_coordinates(slopes, reals, [&](Workspace& part) {
+  const auto make_motion = [&](Workspace& part) {
     auto motion = std::make_unique<GradientKernel>(part, heartbeat, reals.size(),
                                                    GradientSettings{.max_depth = scout_depth});
     std::vector<double> own;
     for (const std::size_t i : reals) own.push_back(scales[i]);
     motion->tune({.metric = Metric(own), .is_fitted = true});
     return motion;
-  });
+  };
+  // The walk's evaluations are few and fixed, and must not use up those allowed for the reals.
+  std::optional<Slopes> uncounted;
+  std::vector<std::unique_ptr<Kernel>> kernels;
+  if (!reals.empty()) kernels.push_back(on_coordinates(slopes, reals, make_motion));
+  if (std::vector<Integer> counts = searched_counts(slopes.target(), slopes, start);
+      !counts.empty()) {
+    uncounted.emplace(slopes.target(), std::vector(slopes.units().begin(), slopes.units().end()));
+    kernels.push_back(count_walk(*uncounted, std::move(counts), scales));
+  }
+  if (kernels.empty()) return std::nullopt;
+  std::unique_ptr<Kernel> kernel =
+      kernels.size() == 1 ? std::move(kernels[0]) : in_turn(std::move(kernels));
   const std::unique_ptr<Chain> chain =
       kernel_chain({0, slopes, rng, heartbeat}, std::move(kernel),
                    {{start.begin(), start.end()}, slopes.log_density(start)}, {scout_warmup, 1});
@@ -85,11 +100,21 @@ bool Sighting::is_apart_from(const Sighting& other, Slopes& slopes) const {
   if (contains(other.centre) && other.contains(centre)) return false;
   constexpr int stations = 16;
   const numerics::Vector way = numerics::moved(other.centre, -1, centre);
+  const std::vector<Integer> counts =
+      searched_counts(slopes.target(), slopes, states.back().position);
+  const double valley = std::min(height, other.height) - 1;
   for (int station = 1; station < stations; ++station) {
     numerics::Vector point = numerics::moved(centre, station / double{stations}, way);
+    numerics::Vector held = point;
     for (const Integer& integer : slopes.target().discrete().integers())
-      point[integer.coordinate] = states.back().position[integer.coordinate];
-    if (slopes.log_density(point) < std::min(height, other.height) - 1) return true;
+      held[integer.coordinate] = states.back().position[integer.coordinate];
+    if (slopes.log_density(held) < valley) return true;
+    if (counts.empty()) continue;
+    for (const Integer& count : counts) held[count.coordinate] = point[count.coordinate];
+    round_counts(counts, held);
+    // No density at all may only mean that rounding has broken a tie between counts.
+    if (const double there = slopes.log_density(held); std::isfinite(there) && there < valley)
+      return true;
   }
   return false;
 }
