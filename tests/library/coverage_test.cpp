@@ -22,8 +22,7 @@ std::vector<std::string> called_names(std::string_view text) {
       word += static_cast<char>(c);
       continue;
     }
-    if (c == '(' && !word.empty() && word != "tuple" && word[0] != '@')
-      names.push_back(word);
+    if (c == '(' && !word.empty() && word != "tuple" && word[0] != '@') names.push_back(word);
     word.clear();
   }
   return names;

@@ -73,7 +73,7 @@ def test_a_harmless_underflow_hides_no_mistake(mistake):
     def log_density(x):
         return np.exp(-1000.0 - x[0] ** 2) - x @ x / 2 + (mistake() if x[1] > 1 else 0)
 
-    with pytest.raises(InputError, match="NaN at x"):
+    with pytest.warns(mixwell.UntrustedWarning, match=r"(?s)Do not rely.*NaN or infinite at\s+x"):
         sample(log_density, variables=2, init=[0, 0], seed=1)
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Tries every signature that stanc lists, and prints the README beside it. Failures go to stderr."""
+"""Tries every signature that stanc lists, and prints README.md. Failures go to stderr."""
 
 import argparse
 import os

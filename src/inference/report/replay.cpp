@@ -35,6 +35,18 @@ class Log {
     ++points_;
   }
 
+  void offer_draw(const Workspace* writer, Point draw) {
+    if (writer == chain) return add_draw(draw);
+    if (chain == nullptr) latest_ = {writer, std::move(draw)};
+  }
+
+  // A search for modes writes draws too, but only a chain's become rows.
+  void note_row() {
+    if (chain != nullptr) return;
+    chain = latest_.first;
+    add_draw(latest_.second);
+  }
+
   void add_draw(const Point& draw) {
     if (!replay.is_the_run && draw == first_draw_) {
       replay = {.is_the_run = true};
@@ -49,13 +61,14 @@ class Log {
   }
 
   Replay replay;
-  // The first workspace to write a draw.
+  // That of the first chain.
   std::atomic<const Workspace*> chain = nullptr;
 
  private:
   Point first_draw_;
   std::size_t searches_left_;
   Step step_;
+  std::pair<const Workspace*, Point> latest_;
   std::size_t points_ = 0;
 };
 
@@ -88,10 +101,8 @@ class WatchedWorkspace final : public Workspace, DeclaredScale {
 
   void write_draw(Values point, Rng& rng, MutableValues draw) override {
     inner_->write_draw(point, rng, draw);
-    if (log_.chain == nullptr) log_.chain = this;
-    if (log_.chain != this) return;
     const Values parameters = draw.first(declared_.size());
-    log_.add_draw({parameters.begin(), parameters.end()});
+    log_.offer_draw(this, {parameters.begin(), parameters.end()});
   }
 
   Faults& faults() override { return inner_->faults(); }
@@ -177,7 +188,6 @@ Replay replay(const Target& target, const Fit& fit, SampleOptions options) {
   options.threads = 1;
   options.output.clear();
   options.on_progress = nullptr;
-  options.on_row = nullptr;
   options.save_warmup = false;
   options.keep = Keep::nothing;
   // Every step becomes a draw, so that what became of each proposal shows.
@@ -194,6 +204,7 @@ Replay replay(const Target& target, const Fit& fit, SampleOptions options) {
   if (options.draws) options.draws = std::max(*options.draws, first + wanted_steps);
 
   Log log(first_draw(target, fit.draws), options.draws ? first : max_searched);
+  options.on_row = [&](const DrawnRow& /*row*/) { log.note_row(); };
   try {
     sample(WatchedTarget(target, log), options);
   } catch (const Enough&) {

@@ -14,20 +14,15 @@ namespace mixwell::run {
 std::vector<std::string> StanHeader::comments(std::size_t chain) const {
   const bool is_dense =
       report.adaptation.size() > 1 && report.adaptation[1].starts_with("Elements");
-  std::vector<std::string> lines{"stan_version_major = 2",
-                                 "stan_version_minor = 39",
-                                 "stan_version_patch = 0",
-                                 fmt::format("mixwell_version = {}", version()),
-                                 fmt::format("mixwell_format = {}", folder_format),
-                                 "model = " + model,
-                                 "method = sample",
-                                 "  sample",
-                                 fmt::format("    num_samples = {}", report.draws * thin),
-                                 // cmdstanpy 1 refuses a file that claims no warm-up.
+  std::vector<std::string> lines{
+      "stan_version_major = 2", "stan_version_minor = 39", "stan_version_patch = 0",
+      fmt::format("mixwell_version = {}", version()),
+      fmt::format("mixwell_format = {}", folder_format), "model = " + model, "method = sample",
+      "  sample", fmt::format("    num_samples = {}", report.draws * thin),
+      // cmdstanpy 1 refuses a file that claims no warm-up.
       fmt::format("    num_warmup = {}", std::max<std::size_t>(report.warmup_steps, 1)),
-                                 fmt::format("    save_warmup = {}", saves_warmup),
-                                 fmt::format("    thin = {}", thin),
-                                 "    algorithm = " + (is_hamiltonian ? "hmc" : method)};
+      fmt::format("    save_warmup = {}", saves_warmup), fmt::format("    thin = {}", thin),
+      "    algorithm = " + (is_hamiltonian ? "hmc" : method)};
   if (is_hamiltonian) {
     lines.insert(
         lines.end(),
