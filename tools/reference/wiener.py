@@ -1,11 +1,11 @@
 """First passage times, by the eigenfunction series and plain integration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import pairwise
 
 import mpmath as mp
-from cases import Case, Function, Number
+from cases import Case, Function, Number, Point
 
 
 def passage(side: int, y: Number, a: Number, t0: Number, w: Number, v: Number) -> Number:
@@ -103,13 +103,14 @@ def early_cases() -> Iterator[Case]:
         (0.30001, 1, 0.3, 0.5, -2, 1, 0.998),
         (0.31, 4, 0.3, 0.5, 380, 0.5, 0.9),
     ]
-    for side, call, points in [
+    calls: list[tuple[int, str, Sequence[Point]]] = [
         (0, "lpdf(a |", densities),
         (0, "lpdf(a |", [(*steep, 0.2), (0.31, 2, 0.3, 0.5, 1, 0.5, 0.995, 0.00999)]),
         (-1, "lcdf_unnorm(a,", [steep]),
         (-1, "lcdf_unnorm(a,", [(0.3001, 1, 0.3, 0.5, -1, 1, 0.99, 0.1)]),
         (1, "lccdf_unnorm(a,", [(0.30001, 1, 0.3, 0.5, 1, 0, 0.998)]),
-    ]:
+    ]
+    for side, call, points in calls:
         st0 = "i" if len(points[0]) == 8 else "0"
         function = partial(log_early_passage, side)
         yield Case(f"wiener_{call} b, c, d, f, g, h, {st0})", function, points, digits=30)
