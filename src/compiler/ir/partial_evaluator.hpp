@@ -24,14 +24,6 @@ namespace mixwell::ir {
 template <class Self, class Unknown>
 class PartialEvaluator {
  public:
-  // `nothing` is the Unknown that depends on no argument.
-  PartialEvaluator(const Function& function, Unknown nothing)
-      : in_(function),
-        nothing_(nothing),
-        control_(nothing),
-        values_(function.nodes.size()),
-        buffers_(function.nodes.size()) {}
-
   void run(RegionId region) {
     for (const Id id : in_.in(region)) {
       if (is_pure(in_[id].op)) {
@@ -169,6 +161,16 @@ class PartialEvaluator {
   std::vector<Value> values_;
 
  private:
+  friend Self;
+
+  // `nothing` is the Unknown that depends on no argument.
+  PartialEvaluator(const Function& function, Unknown nothing)
+      : in_(function),
+        nothing_(nothing),
+        control_(nothing),
+        values_(function.nodes.size()),
+        buffers_(function.nodes.size()) {}
+
   // Beyond this, a load from anywhere in a buffer takes all that it ever held.
   static constexpr std::size_t most_searched_cells = 64;
 
