@@ -14,9 +14,6 @@
 namespace mixwell::io {
 namespace {
 
-// A few characters, such as 1:2000000000, can stand for more numbers than memory holds.
-constexpr double most_implied_values = 1e8;
-
 bool is_quote(char c) { return c == '"' || c == '\'' || c == '`'; }
 bool is_in_word(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_';
@@ -60,7 +57,8 @@ std::vector<double> last_index_fastest(const DataValue& array) {
 
 class Parser {
  public:
-  Parser(std::string_view text, const std::string& origin) : text_(text), origin_(origin) {}
+  Parser(std::string_view text, const std::string& origin, double most_implied_values)
+      : text_(text), origin_(origin), most_implied_values_(most_implied_values) {}
 
   Data assignments() && {
     Data data;
@@ -197,8 +195,8 @@ class Parser {
 
   std::size_t implied(std::size_t count) {
     implied_values_ += static_cast<double>(count);
-    if (implied_values_ > most_implied_values) {
-      fail(fmt::format("takes the ranges and zeros past {:.0f} values", most_implied_values));
+    if (implied_values_ > most_implied_values_) {
+      fail(fmt::format("takes the ranges and zeros past {:.0f} values", most_implied_values_));
     }
     return count;
   }
@@ -288,6 +286,7 @@ class Parser {
 
   std::string_view text_;
   const std::string& origin_;
+  double most_implied_values_;
   std::size_t place_ = 0;
   // Of the variable being read.
   std::string name_;
@@ -296,8 +295,9 @@ class Parser {
 
 }  // namespace
 
-Data parse_r_dump(std::string_view text, const std::string& origin) {
-  return Parser(base::as_utf8(std::string(text), origin), origin).assignments();
+Data parse_r_dump(std::string_view text, const std::string& origin, double most_implied_values) {
+  return Parser(base::as_utf8(std::string(text), origin), origin, most_implied_values)
+      .assignments();
 }
 
 }  // namespace mixwell::io

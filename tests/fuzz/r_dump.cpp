@@ -9,9 +9,11 @@
 #include "mixwell/error.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
+  // Longer ranges take the same path, and minutes under the sanitizers.
+  constexpr double most_implied_values = 1e4;
   try {
-    for (const auto& [name, value] :
-         mixwell::io::parse_r_dump({reinterpret_cast<const char*>(bytes), size})) {
+    for (const auto& [name, value] : mixwell::io::parse_r_dump(
+             {reinterpret_cast<const char*>(bytes), size}, "data", most_implied_values)) {
       const double count = std::accumulate(
           value.dims.begin(), value.dims.end(), 1.0, [](double product, std::size_t dim) {
             return dim == 0 ? 0 : product * static_cast<double>(dim);

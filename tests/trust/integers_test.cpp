@@ -74,7 +74,8 @@ TEST(TiedIntegers, KeepADifference) {
 TEST(TiedIntegers, KeepAWeightedTotalWhetherItIsHardOrSoft) {
   const auto weight = [](int k) {
     const int left = 1000 - 7 * k;
-    return left < 0 || left % 10 != 0 ? -HUGE_VAL : log_poisson(k, 60) + log_poisson(left / 10, 60);
+    const int tens = left / 10;
+    return left < 0 || left % 10 != 0 ? -HUGE_VAL : log_poisson(k, 60) + log_poisson(tens, 60);
   };
   for (const std::string tie :
        {"1 ~ bernoulli(7 * a + 10 * b == 1000);", "1000 ~ normal(7 * a + 10 * b, 0.01);"}) {

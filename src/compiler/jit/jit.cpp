@@ -109,7 +109,7 @@ class Compiled : public ir::Executable {
   ir::Status run(runtime::Machine& machine, double* const* arguments) const override {
     if (machine.blocks.empty()) [[unlikely]]
       plan_.provide(machine);
-    return entry_(&machine, machine.blocks.data(), arguments);
+    return entry_(&machine, machine.blocks.data(), static_cast<const void*>(arguments));
   }
 
  private:

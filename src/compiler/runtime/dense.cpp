@@ -168,7 +168,8 @@ View Scratch::matrix(Index rows, Index columns) {
   const auto size = static_cast<std::size_t>(rows * columns) + kLine / sizeof(double);
   if (storage_.size() < size) storage_.resize(size);
   const std::size_t padding = -reinterpret_cast<std::uintptr_t>(storage_.data()) % kLine;
-  return column_major(storage_.data() + padding / sizeof(double), rows, columns);
+  const std::size_t skipped = padding / sizeof(double);
+  return column_major(&storage_[skipped], rows, columns);
 }
 
 View Scratch::zeros(Index rows, Index columns) {

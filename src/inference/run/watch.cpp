@@ -48,7 +48,8 @@ void Watch::over(const std::function<void()>& work) {
     task();
     watching.get();
   } else {
-    const std::future<void> working = std::async(std::launch::async, std::ref(task));
+    [[maybe_unused]] const std::future<void> working =
+        std::async(std::launch::async, std::ref(task));
     watch();
   }
   done.get();

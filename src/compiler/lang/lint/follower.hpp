@@ -26,6 +26,9 @@ namespace mixwell::lang {
 // where `place` is null unless only a part of the variable is assigned. It may hide `on_scope`.
 template <class Self, class Value>
 class Follower {
+  friend Self;
+  Follower() = default;
+
  protected:
   using Values = std::vector<Value>;
   static constexpr const Variable* target = nullptr;
@@ -135,7 +138,7 @@ class Follower {
     const Step step(*this);
     for (const Stmt& statement : block) {
       if (std::holds_alternative<stmt::Scope>(statement.node)) self().on_scope(statement);
-      std::visit([this](const auto& node) { run(node); }, statement.node);
+      std::visit([this](const auto& node) { this->run(node); }, statement.node);
     }
   }
 
