@@ -42,13 +42,12 @@ target_link_libraries(mixwell_core PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LI
 
 if(MIXWELL_STAN)
   include(cmake/llvm.cmake)
-  find_library(csv_library csv REQUIRED)
   find_library(unicode_library NAMES libutf8proc.a utf8proc REQUIRED)
   find_library(zip_library NAMES libminizip.a minizip REQUIRED)
   find_library(xml_library NAMES libexpat.a expat REQUIRED)
   mixwell_library(stan)
   target_link_libraries(mixwell_stan PUBLIC mixwell::core
-                        PRIVATE ${csv_library} ${unicode_library} ${zip_library} ${xml_library}
+                        PRIVATE ${unicode_library} ${zip_library} ${xml_library}
                                 ${gzip_library} ${llvm_libraries})
 
   add_executable(mixwell)

@@ -29,7 +29,7 @@
 # Each first installs any missing PACKAGES; `make PACKAGES=` installs nothing.
 
 PACKAGES ?= g++ cmake ninja-build llvm-19-dev libzstd-dev zlib1g-dev libeigen3-dev libboost-dev \
-            libfmt-dev libcli11-dev rapidjson-dev libcsv-dev libxxhash-dev \
+            libfmt-dev libcli11-dev rapidjson-dev libxxhash-dev \
             libutf8proc-dev libminizip-dev libexpat1-dev libgtest-dev
 TEST_PACKAGES = $(if $(PACKAGES),chromium chromium-driver librsvg2-2 zsh fish)
 PREFIX ?= /usr/local

@@ -13,5 +13,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only PNG figures need this, and it is loaded when one is asked for.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS librsvg2-2)
 # Only programs that link to the libraries need these.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libcsv-dev, libutf8proc-dev, libminizip-dev, libexpat1-dev, libzstd-dev, zlib1g-dev, llvm-19-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libfmt-dev, libutf8proc-dev, libminizip-dev, libexpat1-dev, libzstd-dev, zlib1g-dev, llvm-19-dev")
 include(CPack)

@@ -26,17 +26,9 @@ install(TARGETS mixwell_python DESTINATION mixwell COMPONENT python)
 # The program itself, since a Python script in front of it would take as long as a small run.
 install(TARGETS mixwell DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
 
-# libcsv stays a file that users can replace, as its licence intends. auditwheel would supply it to
-# the program only through such a script. The second path is where it lies before installation.
-file(REAL_PATH ${csv_library} csv_file)
-install(FILES ${csv_file} DESTINATION ${SKBUILD_DATA_DIR}/lib/mixwell RENAME libcsv.so.3
-        COMPONENT python)
-set_target_properties(mixwell PROPERTIES INSTALL_RPATH
-                      "$ORIGIN/../lib/mixwell;$ORIGIN/../data/lib/mixwell")
-
 # The notices of the libraries that the wheel holds, as Debian keeps them.
 foreach(package IN ITEMS llvm-19-dev libzstd-dev libfmt-dev libeigen3-dev libboost-dev libcli11-dev
-                         rapidjson-dev libcsv-dev libxxhash-dev libutf8proc-dev libminizip-dev
+                         rapidjson-dev libxxhash-dev libutf8proc-dev libminizip-dev
                          libexpat1-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright notice)
   install(FILES ${notice} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${package}.txt

@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include <random>
+
 #include "core/support.hpp"
 #include "mixwell/program.hpp"
 #include "mixwell/table.hpp"
+#include "stan/tables/records.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -127,6 +130,40 @@ TEST_F(Tables, RefusesWhatCouldBeMisread) {
   };
   for (const auto& [file, message] : cases)
     EXPECT_TRUE(mentions(error(pairs, {file}), message)) << file;
+}
+
+// Nothing for a malformed row.
+std::vector<Texts> rows_in(std::string_view text, char delimiter = ',') {
+  std::vector<Texts> rows;
+  for (tables::Records records(text, delimiter); records.advance();) {
+    Texts& row = rows.emplace_back();
+    for (std::size_t i = 0; i < records.cells().size() && !records.is_malformed(); ++i)
+      row.emplace_back(records.cells()[i]);
+  }
+  return rows;
+}
+
+TEST(Records, TakeQuotationMarksStrictly) {
+  using Rows = std::vector<Texts>;
+  EXPECT_EQ(rows_in("a, \"b,\"\"c\"\"\" ,\r\n\"d\r\n\ne\",\"\""),
+            (Rows{{"a", "b,\"c\"", ""}, {"d\n\ne", ""}}));
+  EXPECT_EQ(rows_in("a\"b\n\"a\"b\n\"a\" \"b\"\nc\n\"open\nd"), (Rows{{}, {}, {}, {"c"}, {}}));
+  EXPECT_EQ(rows_in("a\t\t \"b\"\t", '\t'), (Rows{{"a", "", "b", ""}}));
+  EXPECT_EQ(rows_in("  a   \"b c\" \t d ", ' '), (Rows{{"a", "b c", "d"}}));
+}
+
+TEST(Records, ReadBackWhatWasWritten) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    Texts cells(1 + random() % 4, "<");
+    std::string csv;
+    for (std::string& cell : cells) {
+      while (random() % 5 != 0) cell += "a,\" \n"[random() % 5];
+      tables::append_cell(csv, cell += '>');
+      csv += &cell == &cells.back() ? '\n' : ',';
+    }
+    ASSERT_EQ(rows_in(csv), std::vector<Texts>{cells}) << csv;
+  }
 }
 
 TEST_F(Tables, RefusesBinaryFiles) {

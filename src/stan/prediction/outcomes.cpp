@@ -14,6 +14,7 @@
 #include "mixwell/threads.hpp"
 #include "stan/prediction/run_draws.hpp"
 #include "stan/tables/cells.hpp"
+#include "stan/tables/records.hpp"
 
 namespace mixwell {
 namespace {
@@ -90,10 +91,9 @@ std::string csv_cell(std::string text) {
   if (bare.size() > 1 && std::string_view("=+-@").find(bare[0]) != std::string_view::npos &&
       !tables::is_number(bare))
     text.insert(0, 1, '\'');
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
+  std::string cell;
+  tables::append_cell(cell, text);
+  return cell;
 }
 
 }  // namespace

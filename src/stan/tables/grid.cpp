@@ -1,11 +1,10 @@
 #include "stan/tables/grid.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 
 #include "mixwell/text.hpp"
 #include "stan/tables/cells.hpp"
+#include "stan/tables/records.hpp"
 
 namespace mixwell::tables {
 namespace {
@@ -13,16 +12,6 @@ namespace {
 // Excel has a sixteenth of these rows, and LibreOffice can have them all.
 constexpr std::uint32_t most_rows = 1 << 24, most_columns = 1 << 14;
 constexpr std::uint32_t letters = 26;
-
-void append_cell(std::string& csv, std::string_view cell) {
-  if (cell.find_first_of(",\"\r\n") == std::string_view::npos) {
-    csv += cell;
-    return;
-  }
-  const std::size_t used = csv.size();
-  csv.resize(used + csv_write(nullptr, 0, cell.data(), cell.size()));
-  csv_write(csv.data() + used, csv.size() - used, cell.data(), cell.size());
-}
 
 }  // namespace
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <csv.h>
-
+#include <string>
 #include <string_view>
 
 #include "mixwell/table.hpp"
@@ -13,9 +12,6 @@ namespace mixwell::tables {
 class Records {
  public:
   Records(std::string_view text, char delimiter);
-  Records(const Records&) = delete;
-  Records& operator=(const Records&) = delete;
-  ~Records() { csv_free(&parser_); }
 
   // False at the end of the text.
   bool advance();
@@ -33,18 +29,22 @@ class Records {
   [[nodiscard]] bool is_malformed() const { return is_malformed_; }
 
  private:
-  static void on_cell(void* text, std::size_t size, void* records);
-  static void on_end(int terminator, void* records);
-  void start_parser();
   std::string_view take_line();
+  void skip_blanks(std::string_view& line) const;
+  bool take_plain(std::string_view& line);
+  bool take_quoted(std::string_view& line);
+  void add_cell(std::string_view text);
 
   std::string_view rest_;
   const char* line_feed_;  // the next one, or the end
   char delimiter_;
-  csv_parser parser_{};
+  std::string unquoted_;
   Cells cells_;
   std::size_t number_ = 0, width_ = 0;
-  bool has_ended_ = false, is_malformed_ = false;
+  bool is_malformed_ = false;
 };
+
+// Adds a cell to comma-separated text, in quotation marks if it needs them.
+void append_cell(std::string& csv, std::string_view cell);
 
 }  // namespace mixwell::tables
