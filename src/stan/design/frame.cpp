@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/extended.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/spelling.hpp"
 #include "mixwell/text.hpp"
@@ -248,7 +249,8 @@ std::string Frame::place_of(std::size_t row) const {
 }
 
 double mean_of(std::span<const double> values) {
-  return static_cast<double>(std::accumulate(values.begin(), values.end(), 0.0L) / values.size());
+  return static_cast<double>(std::accumulate(values.begin(), values.end(), base::Extended()) /
+                             static_cast<double>(values.size()));
 }
 
 double sd_of(std::span<const double> values) {

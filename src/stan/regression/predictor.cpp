@@ -44,7 +44,9 @@ GrowingFactor factor_for(const std::vector<Block>& blocks, std::size_t columns) 
   // A smaller part in the combination is rounding.
   constexpr double least_part = 1e-6;
   const std::string name = tables::in_quotes(block.names[cell]);
-  const auto length_of = [&](std::size_t k) { return std::sqrt(factor.products_with(k)[k]); };
+  const auto length_of = [&](std::size_t k) {
+    return std::sqrt(static_cast<double>(factor.products_with(k)[k]));
+  };
   const std::size_t column = block.first + cell;
   if (length_of(column) == 0) {
     fail(*block.node,
@@ -56,7 +58,8 @@ GrowingFactor factor_for(const std::vector<Block>& blocks, std::size_t columns) 
   for (const Block& other : blocks) {
     for (std::size_t k = 0; k < other.names.size(); ++k) {
       const std::size_t place = other.first + k;
-      if (std::abs(weights[place]) * length_of(place) > least_part * length_of(column))
+      if (std::abs(static_cast<double>(weights[place])) * length_of(place) >
+          least_part * length_of(column))
         others.push_back(other.names[k]);
     }
   }

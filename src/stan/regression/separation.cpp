@@ -188,7 +188,7 @@ class Search {
     }
     Wide slope(columns_);
     for_each_entry(
-        [&](std::size_t k, std::size_t column, long double x) { slope[column] += pulls[k] * x; });
+        [&](std::size_t k, std::size_t column, Extended x) { slope[column] += pulls[k] * x; });
     std::vector<const Strip*> strips;
     strips.reserve(strips_.size());
     for (const Strip& strip : strips_) strips.push_back(&strip);

@@ -13,9 +13,9 @@ void add_products(const design::Strip& a, const design::Strip& b, std::span<cons
   for (std::size_t row = 0; row < rows;) {
     const std::int32_t i = a.cells[row];
     const std::int32_t j = b.cells[row];
-    long double sum = 0;
+    Extended sum = 0;
     for (; row < rows && a.cells[row] == i && b.cells[row] == j; ++row) {
-      sum += static_cast<long double>(a.values[row]) * b.values[row] *
+      sum += static_cast<Extended>(a.values[row]) * b.values[row] *
              (weights.empty() ? 1 : weights[row]);
     }
     if (i < 0 || j < 0) continue;
@@ -38,7 +38,7 @@ std::vector<Wide> cross_products(std::span<const design::Strip* const> strips, s
 Wide GrowingFactor::forward(const Wide& right) const {
   Wide x;
   for (std::size_t k = 0; k < taken_.size(); ++k) {
-    const long double known = std::inner_product(x.begin(), x.end(), factor_[k].begin(), 0.0L);
+    const Extended known = std::inner_product(x.begin(), x.end(), factor_[k].begin(), Extended());
     x.push_back((right[taken_[k]] - known) / factor_[k][k]);
   }
   return x;
@@ -46,10 +46,12 @@ Wide GrowingFactor::forward(const Wide& right) const {
 
 bool GrowingFactor::add(std::size_t column, double least_share) {
   Wide row = forward(products_[column]);
-  const long double square = products_[column][column];
-  const long double left = square - std::inner_product(row.begin(), row.end(), row.begin(), 0.0L);
+  const Extended square = products_[column][column];
+  const Extended left =
+      square - std::inner_product(row.begin(), row.end(), row.begin(), Extended());
   if (!(left > least_share * square)) return false;
-  row.push_back(std::sqrt(left));
+  using std::sqrt;
+  row.push_back(sqrt(left));
   factor_.push_back(std::move(row));
   taken_.push_back(column);
   return true;
@@ -59,7 +61,7 @@ Wide GrowingFactor::solve(const Wide& right) const {
   Wide x = forward(right);
   Wide solution(products_.size());
   for (std::size_t k = taken_.size(); k-- > 0;) {
-    const long double entry = solution[taken_[k]] = x[k] / factor_[k][k];
+    const Extended entry = solution[taken_[k]] = x[k] / factor_[k][k];
     for (std::size_t j = 0; j < k; ++j) x[j] -= factor_[k][j] * entry;
   }
   return solution;
@@ -72,7 +74,7 @@ std::vector<double> GrowingFactor::residual_squares() const {
     unit[column] = 1;
     const Wide x = forward(unit);
     squares[column] =
-        static_cast<double>(1 / std::inner_product(x.begin(), x.end(), x.begin(), 0.0L));
+        static_cast<double>(1 / std::inner_product(x.begin(), x.end(), x.begin(), Extended()));
   }
   return squares;
 }

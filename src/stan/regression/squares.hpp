@@ -6,11 +6,13 @@
 #include <span>
 #include <vector>
 
+#include "base/extended.hpp"
 #include "stan/design/matrix.hpp"
 
 namespace mixwell::regress {
 
-using Wide = std::vector<long double>;
+using base::Extended;
+using Wide = std::vector<Extended>;
 
 // X' W X, by rows. Strips may share columns. With no weights, each is 1.
 std::vector<Wide> cross_products(std::span<const design::Strip* const> strips, std::size_t columns,
