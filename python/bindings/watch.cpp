@@ -1,11 +1,11 @@
 #include "watch.hpp"
 
 #include <chrono>
-#include <future>
 #include <utility>
 
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell::python {
 namespace {
@@ -74,7 +74,7 @@ void Watch::run_on_caller(const std::function<void()>& work) {
 }
 
 void Watch::run_apart(const std::function<void()>& work) {
-  std::future<void> done = std::async(std::launch::async, [&] {
+  Task working([&] {
     // Otherwise each call into Python would make and destroy this thread's state.
     const nb::gil_scoped_acquire known_to_python;
     const nb::gil_scoped_release released;
@@ -82,7 +82,7 @@ void Watch::run_apart(const std::function<void()>& work) {
   });
   const auto wait = [&] {
     const nb::gil_scoped_release released;
-    return done.wait_for(std::chrono::milliseconds(25)) == std::future_status::ready;
+    return working.ends_within(std::chrono::milliseconds(25));
   };
   std::optional<nb::python_error> raised;
   while (!wait()) {
@@ -94,7 +94,7 @@ void Watch::run_apart(const std::function<void()>& work) {
     }
   }
   if (raised) throw std::move(*raised);
-  done.get();
+  working.finish();
 }
 
 void Watch::serve() {

@@ -1,10 +1,10 @@
 #include "base/interrupt.hpp"
 
 #include <chrono>
-#include <future>
 #include <utility>
 
 #include "mixwell/error.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell {
 namespace {
@@ -42,19 +42,19 @@ void check_stop() {
 
 void watch(const std::function<void()>& work, const std::function<bool()>& on_progress) {
   std::stop_source source;
-  std::future<void> done = std::async(std::launch::async, [&, outer = innermost] {
+  Task working([&, outer = innermost] {
     const StopScope scope(source.get_token(), outer);
     work();
   });
   try {
-    while (done.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) {
+    while (!working.ends_within(std::chrono::milliseconds(50))) {
       if (!on_progress()) source.request_stop();
     }
   } catch (...) {
     source.request_stop();
     throw;
   }
-  done.get();
+  working.finish();
 }
 
 }  // namespace mixwell

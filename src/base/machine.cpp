@@ -2,9 +2,6 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <gnu/libc-version.h>
-#include <pthread.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -18,12 +15,12 @@
 
 #include "base/archive.hpp"
 #include "base/control_groups.hpp"
+#include "base/system.hpp"
 
 namespace mixwell::base {
 namespace {
 
 constexpr double unlimited = std::numeric_limits<double>::infinity();
-constexpr double kibibyte = 1024;
 
 // A machine may have hundreds of mounts to look through.
 const std::vector<std::filesystem::path>& own_control_groups() {
@@ -41,20 +38,14 @@ double room_in_control_groups() {
 double room_in_address_space() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return unlimited;
-  return static_cast<double>(limit.rlim_cur) -
-         kibibyte * figure_in("/proc/self/status", "VmSize:").value_or(0);
+  return static_cast<double>(limit.rlim_cur) - address_space_in_use();
 }
 
 std::uintptr_t end_of_stack() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
-  void* lowest = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &lowest, &size);
-  pthread_attr_destroy(&attributes);
+  const std::span stack = own_stack();
   // Without a limit, a runaway recursion would fill the memory.
   constexpr std::size_t most = std::size_t{64} << 20;
-  return reinterpret_cast<std::uintptr_t>(lowest) + size - std::min(size, most);
+  return reinterpret_cast<std::uintptr_t>(stack.last(std::min(stack.size(), most)).data());
 }
 
 Processor detect_processor() {
@@ -72,14 +63,6 @@ Processor detect_processor() {
 #endif
 }
 
-// A batch system often lets a process run on only some of them. Empty if there are too many to
-// list.
-cpu_set_t allowed_cores() {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof(allowed), &allowed);
-  return allowed;
-}
-
 }  // namespace
 
 const Processor& processor() {
@@ -88,8 +71,8 @@ const Processor& processor() {
 }
 
 std::size_t available_cores() {
-  const cpu_set_t allowed = allowed_cores();
-  double cores = CPU_COUNT(&allowed);
+  // A batch system often lets a process run on only some of them.
+  auto cores = static_cast<double>(allowed_cores().size());
   if (cores == 0) cores = std::max(1U, std::thread::hardware_concurrency());
   // Threads beyond a container's quota would spend it on waiting, and then all be held up.
   for (const std::filesystem::path& group : own_control_groups())
@@ -104,9 +87,7 @@ std::string placement() {
 }
 
 double memory_at_hand() {
-  const double machine =
-      kibibyte * (figure_in("/proc/meminfo", "MemAvailable:").value_or(unlimited) +
-                  figure_in("/proc/meminfo", "SwapFree:").value_or(0));
+  const double machine = memory_to_give().value_or(unlimited);
   return std::max(0.0, std::min({machine, room_in_control_groups(), room_in_address_space()}));
 }
 
@@ -126,7 +107,7 @@ const void* vector_function(std::string_view name, std::size_t arguments, int la
 
 std::string arithmetic() {
   const bool has_vectors = vector_function("sin", 1, processor().lanes) != nullptr;
-  return fmt::format("{} (glibc {}, {} vector maths)", processor().name, gnu_get_libc_version(),
+  return fmt::format("{} ({}, {} vector maths)", processor().name, c_library(),
                      has_vectors ? "with" : "without");
 }
 

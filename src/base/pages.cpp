@@ -1,13 +1,12 @@
 #include "base/pages.hpp"
 
-#include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <memory>
 
 #include "base/memory.hpp"
+#include "base/system.hpp"
 
 namespace mixwell::base {
 
@@ -16,10 +15,10 @@ void discard(std::span<const std::byte> bytes) {
   void* first = const_cast<std::byte*>(bytes.data());
   std::size_t size = bytes.size();
   if (std::align(page, page, first, size) != nullptr)
-    madvise(first, size / page * page, MADV_DONTNEED);
+    release_pages({static_cast<std::byte*>(first), size / page * page});
 }
 
-void trim_heap() { malloc_trim(0); }
+void trim_heap() { release_free_heap(); }
 
 void grow(std::vector<double>& values, std::string_view what) {
   if (values.size() < piece_size) return values.reserve(2 * values.size());

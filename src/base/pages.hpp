@@ -12,7 +12,7 @@ namespace mixwell::base {
 // Elements to move between calls of `discard`.
 constexpr std::size_t piece_size = std::size_t{1} << 19;
 
-// Gives back the whole pages among these bytes of the heap. They then read as zero.
+// Gives back the whole pages among these bytes of the heap. Any byte may then read as zero.
 void discard(std::span<const std::byte> bytes);
 
 // After arrays of this many words have been freed, the allocator may keep much that it cannot use.

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
-#include <thread>
 #include <vector>
 
 #include "base/machine.hpp"
 #include "base/worker_group.hpp"
 #include "mixwell/interrupt.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell {
 
@@ -38,7 +38,7 @@ void parallel_for(std::size_t count, std::size_t threads,
     }
   };
   {
-    std::vector<std::jthread> helpers;
+    std::vector<Task> helpers;
     for (std::size_t i = 1; i < workers; ++i) helpers.emplace_back(work);
     work();
   }

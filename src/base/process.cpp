@@ -2,9 +2,11 @@
 
 #include <cstdlib>
 
+#include "base/system.hpp"
+
 namespace mixwell {
 
-std::filesystem::path program_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::filesystem::path program_path() { return base::running_program(); }
 
 std::string environment_variable(const std::string& name) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets the environment

@@ -1,5 +1,9 @@
 #include "base/reals.hpp"
 
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
 #include <charconv>
 #include <clocale>
 #include <cmath>

@@ -9,10 +9,10 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "mixwell/interrupt.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell::base {
 
@@ -70,7 +70,7 @@ class WorkerGroup {
 
   Cores& cores_;
   WorkerGroup* previous_;
-  std::vector<std::jthread> helpers_;
+  std::vector<Task> helpers_;
   std::atomic<bool> is_dismissed_ = false;
   // A loan may outlive the worker group.
   std::shared_ptr<std::atomic<std::uint32_t>> loans_ =

@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "base/system.hpp"
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -141,7 +143,7 @@ void sync(const fs::path& path) {
   if (descriptor < 0 && (errno == ENOENT || errno == EACCES)) return;
   if (descriptor < 0) fail_to_write(path);
   // Some file systems report a full disk only now, and some cannot sync at all.
-  const bool has_failed = fsync(descriptor) != 0 && errno != EINVAL;
+  const bool has_failed = !base::flush_to_disk(descriptor) && errno != EINVAL;
   const std::error_code error = last_error();
   close(descriptor);
   if (has_failed) fail_to_write(path, error);

@@ -8,11 +8,11 @@
 
 #include <cctype>
 #include <cerrno>
-#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <memory>
 
+#include "base/system.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/figure.hpp"
 #include "mixwell/spelling.hpp"
@@ -21,14 +21,11 @@ namespace mixwell {
 namespace figures {
 namespace {
 
-constexpr double pixels_per_pixel = 3;
+constexpr int pixels_per_pixel = 3;
 
 // The functions of librsvg, and of the cairo and GObject that it brings with it.
 class Library {
  public:
-  // It is never unloaded, since GObject's types cannot be registered twice.
-  Library() : handle_(dlopen("librsvg-2.so.2", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE)) {}
-
   template <class Result, class... Arguments>
   Result call(const char* name, Arguments... arguments) const {
     return find<Result(Arguments...)>(name)(arguments...);
@@ -44,13 +41,14 @@ class Library {
     void* found = handle_ == nullptr ? nullptr : dlsym(handle_, name);
     if (found == nullptr) {
       throw InputError(
-          "a PNG needs librsvg 2.52 or later, which is not installed. Install it (on Debian or "
-          "Ubuntu, `apt install librsvg2-2`), or save the figure as SVG, or from the report.");
+          "a PNG needs librsvg, which is not installed. Install it (on Debian or "
+          "Ubuntu, `apt install librsvg2-2`; on macOS, `brew install librsvg`), or save the figure "
+          "as SVG, or from the report.");
     }
     return reinterpret_cast<Function*>(found);
   }
 
-  void* handle_;
+  void* handle_ = base::open_library("rsvg-2", 2);
 };
 
 int append_bytes(void* text, const unsigned char* bytes, unsigned count) {
@@ -87,20 +85,20 @@ std::string png_of(const Figure& figure) {
                                       figure.svg.size(), no_details),
                   "g_object_unref");
   require(picture != nullptr);
+  // librsvg has newer calls for this, but not on RHEL 8 and 9.
   struct {
-    double x = 0, y = 0, width = 0, height = 0;
-  } view;
-  require(library.call<int>("rsvg_handle_get_intrinsic_size_in_pixels", picture.get(), &view.width,
-                            &view.height) != 0);
-  view.width = std::round(view.width * figures::pixels_per_pixel);
-  view.height = std::round(view.height * figures::pixels_per_pixel);
-  const auto surface =
-      library.own(library.call<void*>("cairo_image_surface_create", opaque_format,
-                                      static_cast<int>(view.width), static_cast<int>(view.height)),
-                  "cairo_surface_destroy");
+    int width = 0, height = 0;
+    double unused[2]{};
+  } size;
+  library.call<void>("rsvg_handle_get_dimensions", picture.get(), &size);
+  constexpr double scale = figures::pixels_per_pixel;
+  const auto surface = library.own(library.call<void*>("cairo_image_surface_create", opaque_format,
+                                                       size.width * figures::pixels_per_pixel,
+                                                       size.height * figures::pixels_per_pixel),
+                                   "cairo_surface_destroy");
   const auto pen = library.own(library.call<void*>("cairo_create", surface.get()), "cairo_destroy");
-  require(library.call<int>("rsvg_handle_render_document", picture.get(), pen.get(), &view,
-                            no_details) != 0);
+  library.call<void>("cairo_scale", pen.get(), scale, scale);
+  require(library.call<int>("rsvg_handle_render_cairo", picture.get(), pen.get()) != 0);
   std::string png;
   require(library.call<int>("cairo_surface_write_to_png_stream", surface.get(),
                             figures::append_bytes, static_cast<void*>(&png)) == 0);

@@ -20,13 +20,12 @@ void Relay::consider_passing() {
     if (filled_ % (records_for_each_look * width_) != 0 || Clock::now() < last_pass_ + least_time) {
       return;
     }
-    if (taking_.valid() && taking_.wait_for(Clock::duration()) != std::future_status::ready) return;
+    if (!taking_.ends_within({})) return;
   }
   const std::size_t count = std::exchange(filled_, 0);
-  if (taking_.valid()) taking_.get();
+  taking_.finish();
   passed_.swap(filling_);
-  taking_ = std::async(std::launch::async, [this, count, outer = StopScope::current(),
-                                            loan = base::borrow_core()]() mutable {
+  taking_ = Task([this, count, outer = StopScope::current(), loan = base::borrow_core()]() mutable {
     const std::shared_ptr<void> until_done = std::move(loan);
     const StopScope scope({}, outer);
     take_all(Values(passed_).first(count));
@@ -36,7 +35,7 @@ void Relay::consider_passing() {
 
 void Relay::drain() {
   const std::size_t count = std::exchange(filled_, 0);
-  if (taking_.valid()) taking_.get();
+  taking_.finish();
   take_all(Values(filling_).first(count));
 }
 

@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <functional>
-#include <future>
 #include <vector>
 
 #include "mixwell/target.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell::run {
 
@@ -39,7 +39,7 @@ class Relay {
   std::size_t filled_ = 0;
   Clock::time_point last_pass_ = Clock::now();
   // Last, so that the thread ends before its block does.
-  std::future<void> taking_;
+  Task taking_;
 };
 
 }  // namespace mixwell::run

@@ -1,6 +1,5 @@
-#include <future>
+#include <optional>
 #include <random>
-#include <thread>
 
 #include "inference/exact/table.hpp"
 #include "inference/run/methods.hpp"
@@ -10,17 +9,26 @@
 #include "mixwell/options.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/target_parts.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell {
 namespace {
 
-// A failure here is dropped, and met again by the first draw.
-std::jthread prepare_draws(const Target& target) {
-  return std::jthread([&target](std::stop_token token) {
-    const StopScope scope(std::move(token));
-    std::packaged_task<void()>([&] { target.compilation().prepare_draws(); })();
-  });
-}
+// Prepares a target for draws, for as long as it lives. A failure is dropped, and met again by the
+// first draw.
+class Preparation {
+ public:
+  explicit Preparation(const Target& target)
+      : task_([this, &target] {
+          const StopScope scope(stop_.get_token());
+          target.compilation().prepare_draws();
+        }) {}
+  ~Preparation() { stop_.request_stop(); }
+
+ private:
+  std::stop_source stop_;
+  Task task_;
+};
 
 // Making a sampler calls the target, which may never return. False if it was interrupted.
 bool sets_up(const SampleOptions& options, const std::function<void()>& work) {
@@ -95,8 +103,8 @@ Fit run::conduct(RunFolder* folder, const Target& target, const SampleOptions& o
     return interrupted_early(folder);
   };
   return cluster.run([&] {
-    const std::jthread preparation =
-        cluster.options().threads == 1 ? std::jthread() : prepare_draws(target);
+    std::optional<Preparation> preparation;
+    if (cluster.options().threads != 1) preparation.emplace(target);
     for (const Method method : methods.first(methods.size() - 1)) {
       try {
         return run_with(method);

@@ -5,6 +5,7 @@
 #include <future>
 
 #include "mixwell/interrupt.hpp"
+#include "mixwell/task.hpp"
 
 namespace mixwell::run {
 namespace {
@@ -48,8 +49,7 @@ void Watch::over(const std::function<void()>& work) {
     task();
     watching.get();
   } else {
-    [[maybe_unused]] const std::future<void> working =
-        std::async(std::launch::async, std::ref(task));
+    const Task working(std::ref(task));
     watch();
   }
   done.get();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mixwell/interrupt.hpp"
+#include "mixwell/task.hpp"
 #include "mixwell/threads.hpp"
 
 namespace mixwell::samplers {
@@ -109,10 +110,11 @@ void side_by_side(const Target& target, std::size_t count, std::size_t threads,
     const Membership membership(rounds);
     for (std::size_t i = first; i < count; i += wanted) task(i);
   };
-  std::vector<std::future<void>> members;
+  std::vector<Task> members;
+  members.reserve(wanted);
   try {
     while (members.size() < wanted)
-      members.push_back(std::async(std::launch::async, take_part, members.size()));
+      members.emplace_back([&, first = members.size()] { take_part(first); });
   } catch (...) {
     // Those that did start cannot end unless they are served.
     for (std::size_t i = members.size(); i < wanted; ++i) rounds.leave();
@@ -120,7 +122,7 @@ void side_by_side(const Target& target, std::size_t count, std::size_t threads,
     throw;
   }
   rounds.serve();
-  for (std::future<void>& member : members) member.get();
+  for (Task& member : members) member.finish();
 }
 
 void evaluate_in(const Density::Pool& pool, std::span<Density::Call> calls) {
