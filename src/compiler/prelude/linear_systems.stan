@@ -30,9 +30,9 @@
 @private matrix cholesky_of(string name, matrix A) {
   insist_square(A);
   int n = rows(A);
-  auto S = A;
   matrix[n, n] L;
   if (is_tiny_system(n)) {
+    auto S = A;
     require_symmetric(name, S);
     for (j in 1:n) {
       for (i in 1:j - 1) L[i, j] = 0;
@@ -44,7 +44,7 @@
     }
   } else {
     real asymmetry;
-    cholesky_kernel(S, L, asymmetry);
+    cholesky_kernel(A, L, asymmetry);
     require(asymmetry <= constraint_tolerance(), name,
             " is not symmetric: it differs from its transpose by ", asymmetry);
   }
@@ -61,9 +61,9 @@ matrix cholesky_decompose(matrix A) { return cholesky_of("the matrix", A); }
 
 matrix mdivide_left_tri_low(matrix L, matrix B) {
   insist_system(L, B);
-  auto T = L;
   matrix[rows(B), cols(B)] X;
-  if (is_tiny_system(rows(T))) {
+  if (is_tiny_system(rows(L))) {
+    auto T = L;
     for (j in 1:cols(B)) {
       for (i in 1:rows(B)) {
         real rest = B[i, j];
@@ -72,7 +72,7 @@ matrix mdivide_left_tri_low(matrix L, matrix B) {
       }
     }
   } else {
-    lower_solve_kernel(T, B, X);
+    lower_solve_kernel(L, B, X);
   }
   return X;
 }

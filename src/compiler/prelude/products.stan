@@ -93,22 +93,24 @@ row_vector multiply(row_vector a, matrix B) {
 
 matrix multiply(matrix A, matrix B) {
   insist_conformable(cols(A), rows(B));
-  auto left = A;
-  auto right = B;
   if (is_small_product(rows(A), cols(A), cols(B))) {
+    auto left = A;
+    auto right = B;
     return build matrix[rows(A), cols(B)](i, j: dot_product(left[i], right[:, j]));
   }
   matrix[rows(A), cols(B)] product;
-  multiply_kernel(left, right, product);
+  multiply_kernel(A, B, product);
   return product;
 }
 
 matrix tcrossprod(matrix A) {
-  auto M = A;
-  int n = rows(M);
-  if (is_small_product(n, cols(M), n)) return build matrix[n, n](i, j: dot_product(M[i], M[j]));
+  int n = rows(A);
+  if (is_small_product(n, cols(A), n)) {
+    auto M = A;
+    return build matrix[n, n](i, j: dot_product(M[i], M[j]));
+  }
   matrix[n, n] product;
-  self_multiply_kernel(M, product);
+  self_multiply_kernel(A, product);
   return product;
 }
 matrix crossprod(matrix A) { return tcrossprod(A'); }

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
+#include "compiler/runtime/blocked.hpp"
 #include "numerics/lanes.hpp"
 
 namespace mixwell::runtime {
@@ -14,8 +16,6 @@ namespace {
 // c += scale * a * b, where the columns of a and c are contiguous. A tile of c stays in registers
 // while the terms are summed.
 struct TiledProduct {
-  static constexpr Index kTallest = 3;
-
   // A tile of `Height` vectors by `Columns`, at row i and column j. Where the rows run out, the
   // last vector is moved up to end with them, and its lanes that are already done are left alone.
   template <int Width, int Height, int Columns>
@@ -76,7 +76,8 @@ struct TiledProduct {
   MIXWELL_INLINE static void run(const View& c, double scale, const View& a, const View& b) {
     if (c.rows < Width) return few_rows<Width / 2>(c, scale, a, b);
     Index i = 0;
-    for (; c.rows - i > 2 * Width; i += kTallest * Width) strip<Width, kTallest>(c, scale, a, b, i);
+    for (; c.rows - i > 2 * Width; i += kTileVectors * Width)
+      strip<Width, kTileVectors>(c, scale, a, b, i);
     if (c.rows - i > Width) return strip<Width, 2>(c, scale, a, b, i);
     if (c.rows > i) strip<Width, 1>(c, scale, a, b, i);
   }
@@ -161,6 +162,75 @@ void for_each_pair(const View& a, const View& b, Visit visit) {
   }
 }
 
+// Copies to contiguous columns, from contiguous columns or rows. Both sides are at least a vector
+// long, and the last vector along each is moved back to end with it.
+struct WideCopy {
+  static constexpr Index kLeastSide = 8;
+
+  // Interleaves two vectors.
+  template <class Vector, int... Lane>
+  MIXWELL_INLINE static void zip(const Vector& a, const Vector& b, Vector* both,
+                                 std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr int width = sizeof...(Lane);
+    both[0] = __builtin_shufflevector(a, b, (Lane / 2 + Lane % 2 * width)...);
+    both[1] = __builtin_shufflevector(a, b, ((Lane + width) / 2 + Lane % 2 * width)...);
+  }
+
+  template <int Width>
+  MIXWELL_INLINE static void turn_square(const View& source, const View& target, Index i, Index j) {
+    numerics::Lanes<Width> lines[Width], zipped[Width];
+#pragma GCC unroll 8
+    for (int k = 0; k < Width; ++k)
+      numerics::load(lines[k], source.data + (i + k) * source.row_stride + j);
+#pragma GCC unroll 8
+    for (int done = 1; done < Width; done *= 2) {
+#pragma GCC unroll 8
+      for (Index k = 0; k < Width / 2; ++k)
+        zip(lines[k], lines[k + Width / 2], &zipped[2 * k],
+            std::make_integer_sequence<int, Width>{});
+#pragma GCC unroll 8
+      for (int k = 0; k < Width; ++k) lines[k] = zipped[k];
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < Width; ++k)
+      numerics::store(target.data + i + (j + k) * target.column_stride, lines[k]);
+  }
+
+  template <int Width>
+  MIXWELL_INLINE static void run(View source, View target) {
+    const Index last_row = target.rows - Width, last_column = target.columns - Width;
+    if (source.row_stride == 1) {
+      numerics::Lanes<Width> lanes;
+      for (Index j = 0; j < target.columns; ++j) {
+        const double* from = &source(0, j);
+        double* to = &target(0, j);
+        for (Index i = 0; i < target.rows; i += Width) {
+          numerics::load(lanes, from + std::min(i, last_row));
+          numerics::store(to + std::min(i, last_row), lanes);
+        }
+      }
+      return;
+    }
+    // A strip at a time, so that the processor can follow each row that it reads.
+    for (Index top = 0; top < target.rows; top += kStrip) {
+      for (Index j = 0; j < target.columns; j += Width) {
+        for (Index i = top; i < std::min(top + kStrip, target.rows); i += Width)
+          turn_square<Width>(source, target, std::min(i, last_row), std::min(j, last_column));
+      }
+    }
+  }
+};
+
+// Out of line, so that small copies do not pay for its frame.
+[[gnu::noinline]] void copy_wide(const View& source, const View& target) {
+  if (source.row_stride < 0) return copy_wide(source.upside_down(), target.upside_down());
+  if (source.column_stride < 0) return copy_wide(source.mirrored(), target.mirrored());
+  if (target.row_stride == 1) return numerics::run_widest<WideCopy>(source, target);
+  if (target.column_stride == 1)
+    return numerics::run_widest<WideCopy>(source.transposed(), target.transposed());
+  for_each_pair(source, target, [](double from, double& to) { to = from; });
+}
+
 }  // namespace
 
 View Scratch::matrix(Index rows, Index columns) {
@@ -189,6 +259,8 @@ void set_zero(const View& target) { std::fill_n(target.data, target.rows * targe
 void copy(const View& source, const View& target) {
   if (is_one_run(source) && is_one_run(target)) {
     std::copy_n(source.data, source.rows * source.columns, target.data);
+  } else if (std::min(source.rows, source.columns) >= WideCopy::kLeastSide) {
+    copy_wide(source, target);
   } else {
     for_each_pair(source, target, [](double from, double& to) { to = from; });
   }
@@ -202,6 +274,10 @@ void add_scaled(const View& target, double scale, const View& source) {
   }
 }
 
+void add_tiled_product(const View& target, double scale, const View& a, const View& b) {
+  numerics::run_widest<TiledProduct>(target, scale, a, b);
+}
+
 void add_product(const View& target, double scale, const View& a, const View& b) {
   if (target.empty() || a.columns == 0) return;
   const bool is_row = target.rows == 1 && target.columns > 1 && std::abs(target.column_stride) == 1;
@@ -212,6 +288,10 @@ void add_product(const View& target, double scale, const View& a, const View& b)
   }
   if (target.row_stride < 0) return add_product(target.upside_down(), scale, a.upside_down(), b);
   if (a.column_stride < 0) return add_product(target, scale, a.mirrored(), b.upside_down());
+  if (is_worth_blocking(target, a.columns)) {
+    if (b.column_stride < 0) return add_product(target.mirrored(), scale, a, b.mirrored());
+    return add_blocked_product(target, scale, a, b, Needed::All);
+  }
 
   constexpr Index kFew = 4;
   const bool can_dot = a.column_stride == 1 && b.row_stride == 1 && a.columns > kFew;
@@ -235,7 +315,7 @@ void add_product(const View& target, double scale, const View& a, const View& b)
       thread_local Scratch packed;
       left = packed.copy_of(left);
     }
-    numerics::run_widest<TiledProduct>(target, scale, left, b.some_rows(k, terms));
+    add_tiled_product(target, scale, left, b.some_rows(k, terms));
   }
 }
 

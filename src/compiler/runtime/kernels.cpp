@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <mutex>
 #include <numeric>
 #include <tuple>
 
 #include "base/worker_group.hpp"
+#include "compiler/runtime/blocked.hpp"
 
 namespace mixwell::runtime {
 namespace {
@@ -33,7 +35,10 @@ void add_large_product(const View& target, const View& a, const View& b) {
   // Each part's sum is a copy of the target, and all of them are to be smaller than a.
   const Index most =
       by_rows ? length / kLeastLength : length / std::max(kLeastLength, 8 * b.columns);
-  if (wanted < kLeastParts || most < 2) return add_product(target, 1, a, b);
+  // add_product shares out a target that is this long both ways.
+  constexpr Index kWide = 128;
+  if (wanted < kLeastParts || most < 2 || std::min(target.rows, target.columns) >= kWide)
+    return add_product(target, 1, a, b);
 
   const auto parts =
       static_cast<Index>(std::bit_floor<std::uint64_t>(std::min({wanted, most, kMostParts})));
@@ -72,54 +77,71 @@ void reverse_multiply(const Array* arguments) {
   if (b.adjoint) add_large_product(adjoints(b), oriented<!Transposed>(values(a)), adjoints(c));
 }
 
-// target += scale * a * b, on and below the diagonal, and for a few elements above it.
-void add_lower_product(const View& target, double scale, const View& a, const View& b) {
-  constexpr Index kStrip = 24;
-  for (Index i = 0; i < target.rows; i += kStrip) {
-    const Index height = std::min(kStrip, target.rows - i);
-    add_product(target.block(i, 0, height, i + height), scale, a.some_rows(i, height),
-                b.some_columns(0, i + height));
+void add_lower_triangle(const View& target, const View& source) {
+  share_columns(target, [&](Index first, Index count) {
+    for (Index j = first; j < first + count; ++j) {
+      for (Index i = j; i < target.rows; ++i) target(i, j) += source(i, j);
+    }
+  });
+}
+
+// Visits each element in some columns below the diagonal, and its mirror image. Row by row, since
+// both then come from few cache lines.
+template <class Visit>
+void for_each_mirrored(View a, Index first, Index count, Visit visit) {
+  for (Index i = first + 1; i < a.rows; ++i) {
+    const Index end = std::min(i, first + count);
+    for (Index j = first; j < end; ++j) visit(a(i, j), a(j, i));
   }
 }
 
-void add_lower_triangle(const View& target, const View& source) {
-  for (Index j = 0; j < target.columns; ++j) {
-    for (Index i = j; i < target.rows; ++i) target(i, j) += source(i, j);
-  }
+// Some columns, from the diagonal of the first one down.
+View lower_columns(const View& a, Index first, Index count) {
+  return a.block(first, first, a.rows - first, count);
 }
 
 void self_multiply(const Array* arguments) {
   const View a = values(arguments[0]), c = values(arguments[1]);
   set_zero(c);
   add_lower_product(c, 1, a, a.transposed());
-  for (Index j = 0; j < c.columns; ++j) {
-    for (Index i = 0; i < j; ++i) c(i, j) = c(j, i);
-  }
+  share_columns(c, [&](Index first, Index count) {
+    for_each_mirrored(c, first, count, [](double below, double& above) { above = below; });
+  });
 }
 
 void reverse_self_multiply(const Array* arguments) {
   const Array& a = arguments[0];
   if (!a.adjoint) return;
   const View c = adjoints(arguments[1]);
-  for (Index j = 0; j < c.columns; ++j) {
-    for (Index i = 0; i <= j; ++i) c(i, j) = c(j, i) = c(i, j) + c(j, i);
-  }
+  share_columns(c, [&](Index first, Index count) {
+    for_each_mirrored(c, first, count,
+                      [](double& below, double& above) { above = below += above; });
+    for (Index j = first; j < first + count; ++j) c(j, j) *= 2;
+  });
   add_product(adjoints(a), 1, c, values(a));
+}
+
+// NaN counts as the largest.
+void keep_larger(double& largest, double x) {
+  if (x <= largest) [[likely]]
+    return;
+  if (!std::isnan(largest)) largest = x;
 }
 
 void cholesky(const Array* arguments) {
   const View a = values(arguments[0]), factor = values(arguments[1]);
-  double asymmetry = 0;
-  for (Index j = 0; j < a.columns; ++j) {
-    for (Index i = 0; i < j; ++i) {
-      const double difference = std::abs(a(i, j) - a(j, i));
-      if (difference > asymmetry || std::isnan(difference)) [[unlikely]] {
-        asymmetry = difference;
-      }
-    }
-  }
-  *arguments[2].values = asymmetry;
-  copy(a, factor);
+  double& asymmetry = *arguments[2].values = 0;
+  std::mutex mutex;
+  share_columns(a, [&](Index first, Index count) {
+    double largest = 0;
+    for_each_mirrored(a, first, count, [&](double below, double above) {
+      keep_larger(largest, std::abs(below - above));
+    });
+    copy(lower_columns(a, first, count), lower_columns(factor, first, count));
+    if (largest == 0) return;
+    const std::scoped_lock lock(mutex);
+    keep_larger(asymmetry, largest);
+  });
   factor_cholesky(factor);
 }
 
@@ -127,7 +149,10 @@ void reverse_cholesky_kernel(const Array* arguments) {
   const Array &a = arguments[0], &factor = arguments[1];
   if (!a.adjoint) return;
   reverse_cholesky(values(factor), adjoints(factor));
-  add_scaled(adjoints(a), 1, adjoints(factor));
+  share_columns(values(a), [&](Index first, Index count) {
+    add_scaled(lower_columns(adjoints(a), first, count), 1,
+               lower_columns(adjoints(factor), first, count));
+  });
 }
 
 template <bool Transposed>
@@ -150,11 +175,11 @@ void reverse_lower_solve(const Array* arguments) {
   const View left = Transposed ? values(x) : adjoints(x);
   const View right = Transposed ? adjoints(x) : values(x);
   if (x.columns == 1) {
-    for (Index j = 0; j < l.rows; ++j) {
-      add_scaled(adjoints(l).block(j, j, l.rows - j, 1), -right(j, 0),
-                 left.some_rows(j, l.rows - j));
-    }
-    return;
+    return share_columns(values(l), [=, of_l = adjoints(l)](Index first, Index count) {
+      for (Index j = first; j < first + count; ++j) {
+        add_scaled(lower_columns(of_l, j, 1), -right(j, 0), left.some_rows(j, left.rows - j));
+      }
+    });
   }
   thread_local Scratch scratch;
   const View product = scratch.zeros(l.rows, l.rows);
