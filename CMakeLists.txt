@@ -3,6 +3,7 @@ project(mixwell VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MIXWELL_STAN "Build the Stan compiler and the command line (needs LLVM)" ON)
 option(MIXWELL_TESTS "Build the tests" ON)
+option(MIXWELL_UNITY "Compile each folder as one unit: quicker from clean, slower after an edit" ON)
 option(MIXWELL_FUZZERS "Offer the target `fuzzers` (needs Clang)" OFF)
 option(MIXWELL_PYTHON "Build the Python module, and run the tests that are in Python" OFF)
 

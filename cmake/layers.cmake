@@ -34,6 +34,18 @@ endfunction()
 
 mixwell_header_cache(mixwell_headers)
 
+# Half of a file's time goes on templates that its neighbours instantiate too, so a target's files are
+# compiled together. A file with options of its own stays apart.
+function(mixwell_unity target)
+  if(NOT MIXWELL_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  # GCC takes the included files for headers, and would collect its garbage from 128 MB on.
+  target_compile_options(${target} PRIVATE
+                         $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage --param=ggc-min-heapsize=524288>)
+endfunction()
+
 # COLD folders run once for a program, in about a millisecond: more optimisation only slows the build.
 function(mixwell_folder folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg COLD IN INCLUDES)
@@ -45,6 +57,7 @@ function(mixwell_folder folder)
   mixwell_includes(${target} ${name} ${arg_INCLUDES})
   target_link_libraries(${target} PRIVATE fmt::fmt Eigen3::Eigen Boost::headers)
   target_precompile_headers(${target} REUSE_FROM mixwell_headers)
+  mixwell_unity(${target})
   if(arg_COLD)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()

@@ -29,6 +29,8 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   VERBATIM)
 target_sources(mixwell_run PRIVATE this_build.cpp)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/this_build.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 
 mixwell_embed(mixwell_figures base/embedded_files.hpp base::figure_files inference/figures/style/*)
 mixwell_embed(mixwell_report base/embedded_files.hpp base::report_files inference/report/page/*)
@@ -50,10 +52,10 @@ mixwell_folder(compiler/lang IN mixwell_stan COLD INCLUDES base)
 mixwell_folder(compiler/runtime IN mixwell_stan INCLUDES base numerics)
 mixwell_folder(compiler/ir IN mixwell_stan INCLUDES base runtime)
 mixwell_folder(compiler/autodiff IN mixwell_stan INCLUDES runtime ir)
-mixwell_folder(compiler/lower IN mixwell_stan COLD INCLUDES base lang runtime ir autodiff)
+mixwell_folder(compiler/lower IN mixwell_stan COLD INCLUDES base numerics lang runtime ir autodiff)
 mixwell_folder(compiler/passes IN mixwell_stan INCLUDES runtime ir)
 mixwell_folder(compiler/jit IN mixwell_stan COLD INCLUDES base ranks runtime ir)
-mixwell_folder(compiler/discrete IN mixwell_stan INCLUDES runtime ir passes autodiff)
+mixwell_folder(compiler/discrete IN mixwell_stan INCLUDES base numerics runtime ir passes autodiff)
 mixwell_folder(compiler/recentre IN mixwell_stan
                INCLUDES base numerics lang runtime ir lower autodiff)
 
@@ -67,7 +69,7 @@ mixwell_folder(stan/workflow IN mixwell_stan COLD
                INCLUDES base numerics io diagnostics samplers estimate lang tables model)
 mixwell_folder(stan/shards IN mixwell_stan COLD INCLUDES base io ranks lang tables model)
 mixwell_folder(stan/prediction IN mixwell_stan COLD
-               INCLUDES base io lang tables model workflow shards)
+               INCLUDES base numerics io lang tables model workflow shards)
 mixwell_folder(stan/critique IN mixwell_stan COLD
                INCLUDES base numerics diagnostics estimate figures checks lang model workflow
                         prediction)

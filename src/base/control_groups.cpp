@@ -17,7 +17,7 @@ bool lists(std::string_view list, std::string_view word) {
 }
 
 // Version 2 has one hierarchy, whose controller has no name.
-std::optional<fs::path> own_group(const fs::path& root, std::string_view controller) {
+std::optional<fs::path> own_control_group(const fs::path& root, std::string_view controller) {
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     std::string_view rest = line;
@@ -51,7 +51,8 @@ std::vector<fs::path> control_groups(const fs::path& root) {
     if (fields.size() < 5 || !(is_unified || lists(fields.back(), controller))) continue;
     folders.push_back(root / fs::path(fields[4]).relative_path());
     // A container is shown only its own part of the hierarchy.
-    const fs::path below = own_group(root, controller).value_or("").lexically_relative(fields[3]);
+    const fs::path below =
+        own_control_group(root, controller).value_or("").lexically_relative(fields[3]);
     for (const fs::path& step : below) {
       if (step == "." || step == "..") break;
       folders.push_back(folders.back() / step);

@@ -8,7 +8,7 @@
 
 namespace mixwell {
 namespace {
-thread_local const StopScope* innermost = nullptr;
+thread_local const StopScope* innermost_scope = nullptr;
 }  // namespace
 
 alignas(64) std::atomic<int> base::stopped_scopes = 0;
@@ -19,17 +19,17 @@ void StopScope::Announce::operator()() const {
 }
 
 StopScope::StopScope(std::stop_token token, const StopScope* outer)
-    : token_(std::move(token)), outer_(outer), previous_(std::exchange(innermost, this)) {
+    : token_(std::move(token)), outer_(outer), previous_(std::exchange(innermost_scope, this)) {
   callback_.emplace(token_, Announce{&has_announced_});
 }
 
 StopScope::~StopScope() {
   callback_.reset();
   if (has_announced_) --base::stopped_scopes;
-  innermost = previous_;
+  innermost_scope = previous_;
 }
 
-const StopScope* StopScope::current() { return innermost; }
+const StopScope* StopScope::current() { return innermost_scope; }
 
 bool StopScope::is_stopped() const {
   return token_.stop_requested() || (outer_ != nullptr && outer_->is_stopped());
@@ -37,12 +37,12 @@ bool StopScope::is_stopped() const {
 
 void check_stop() {
   if (base::stopped_scopes.load(std::memory_order_relaxed) == 0) return;
-  if (innermost != nullptr && innermost->is_stopped()) throw Stopped{};
+  if (innermost_scope != nullptr && innermost_scope->is_stopped()) throw Stopped{};
 }
 
 void watch(const std::function<void()>& work, const std::function<bool()>& on_progress) {
   std::stop_source source;
-  Task working([&, outer = innermost] {
+  Task working([&, outer = innermost_scope] {
     const StopScope scope(source.get_token(), outer);
     work();
   });

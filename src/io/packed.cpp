@@ -82,7 +82,7 @@ std::string gunzipped(std::string_view bytes, const std::string& origin) {
                                    status == Z_BUF_ERROR ? "cut short" : "damaged"));
     }
     bytes.remove_prefix(offered - stream.avail_in);
-    text.resize(text.size() - stream.avail_out);
+    text.erase(text.size() - stream.avail_out);
     allowance.spend(text.size() - used);
   }
   return text;

@@ -11,7 +11,7 @@
 namespace mixwell::io {
 namespace {
 
-constexpr std::size_t block_size = 1 << 16;
+constexpr std::size_t read_block_size = 1 << 16;
 constexpr auto npos = std::string_view::npos;
 
 std::string_view unquoted(std::string_view cell) {
@@ -69,7 +69,7 @@ bool CsvReader::read_more() {
   if (start_ > 0) std::copy(&buffer_[start_], &buffer_[end_], buffer_.data());
   dropped_ += start_;
   end_ -= std::exchange(start_, 0);
-  buffer_.resize(std::max(buffer_.size(), 2 * end_ + block_size));
+  buffer_.resize(std::max(buffer_.size(), 2 * end_ + read_block_size));
   const std::size_t count = source_(std::span(buffer_).subspan(end_));
   end_ += count;
   if (count == 0) source_ = nullptr;

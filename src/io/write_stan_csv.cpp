@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t block_size = 48'000;
+constexpr std::size_t write_block_size = 48'000;
 // Left after the first comments, whose counts grow while the run goes on.
 constexpr std::size_t spare_head = 64;
 
@@ -52,14 +52,14 @@ class CsvFiles final : public DrawFiles {
       if (chain.has_warmup || !report.adaptation.empty())
         chain.text.add(as_comments(adaptation_comments(report)));
       // A metric may be far longer than the rows, so its room is not kept.
-      if (chain.text.view().size() >= block_size) {
+      if (chain.text.view().size() >= write_block_size) {
         write(index, false);
         chain.text = {};
       }
     }
     (is_warmup ? chain.has_warmup : chain.has_draws) = true;
     chain.text.add_row(row);
-    if (chain.text.view().size() >= block_size) write(index, false);
+    if (chain.text.view().size() >= write_block_size) write(index, false);
   }
 
   void flush(std::size_t index, bool is_last) override {
@@ -142,7 +142,7 @@ class CsvFiles final : public DrawFiles {
     draft.write(head(index));
     std::string block;
     for (std::size_t done = old_head; done < chain.size; done += block.size()) {
-      block.resize(std::min(block_size, chain.size - done));
+      block.resize(std::min(write_block_size, chain.size - done));
       old.read_at(done, block);
       draft.write(block);
     }
@@ -231,7 +231,7 @@ void StanCsvWriter::add_row(Values values) {
   } else {
     parts_->pending.add_row(values);
   }
-  if (parts_->pending.view().size() >= io::block_size) parts_->flush();
+  if (parts_->pending.view().size() >= io::write_block_size) parts_->flush();
 }
 
 void StanCsvWriter::close() {

@@ -13,7 +13,7 @@ namespace {
 // A log density, and then its gradient if that is wanted.
 using ShardValue = std::vector<double>;
 
-void evaluate(Workspace& workspace, Values point, bool wants_gradient, ShardValue& term) {
+void evaluate_shard(Workspace& workspace, Values point, bool wants_gradient, ShardValue& term) {
   term.resize(wants_gradient ? 1 + point.size() : 1);
   term[0] = wants_gradient ? workspace.log_density_gradient(point, MutableValues(term).subspan(1))
                            : workspace.log_density(point);
@@ -31,7 +31,7 @@ class Holding {
   void for_each_term(Values point, bool wants_gradient, const Take& take) {
     for (std::size_t k = 0; k < workspaces_.size(); ++k) {
       try {
-        evaluate(*workspaces_[k], point, wants_gradient, term_);
+        evaluate_shard(*workspaces_[k], point, wants_gradient, term_);
       } catch (const InputError& error) {
         throw InputError(about_shard(first_ + k, error.what()));
       }
@@ -142,7 +142,7 @@ class ShardedWorkspace final : public Workspace, Faults {
     // A meter would see only this rank's shards, and the draws would depend on the ranks.
     const base::WorkMeter unmetered;
     return asking_members(Request::shards, point, wants_gradient, [&](std::span<Worker> members) {
-      evaluate(*rowless_, point, wants_gradient, common_);
+      evaluate_shard(*rowless_, point, wants_gradient, common_);
       total_ = common_;
       const auto add = [&](const ShardValue& term) {
         for (std::size_t i = 0; i < term.size(); ++i) total_[i] += term[i] - common_[i];

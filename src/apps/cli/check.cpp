@@ -8,13 +8,13 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct CheckArguments {
   ShownArguments run;
   ModelArguments program;
   bool is_json = false;
 };
 
-Exit check_program(const Arguments& arguments) {
+Exit check_program(const CheckArguments& arguments) {
   const std::vector<std::string>& paths = arguments.run.paths;
   if (paths.size() > 1 || arguments.is_json) {
     throw InputError(
@@ -29,7 +29,7 @@ Exit check_program(const Arguments& arguments) {
   return Exit::done;
 }
 
-Exit check_run(const Arguments& arguments) {
+Exit check_run(const CheckArguments& arguments) {
   const ShownRun run(arguments.run);
   if (!run.options.checks) {
     throw InputError("these draws do not name a Stan program; give it with --model, and --data");
@@ -47,7 +47,7 @@ Exit check_run(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CheckArguments>();
   return {.name = "check",
           .summary = "Check a program's syntax and types, or a fitted model against its data",
           .examples = {"mixwell check model.stan", "mixwell check fit",

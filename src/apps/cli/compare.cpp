@@ -5,14 +5,14 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct CompareArguments {
   RunArguments runs;
   ValidationOptions options;
   std::string folds;
   bool is_unmended = false, is_json = false;
 };
 
-Exit run_compare(const Arguments& arguments) {
+Exit run_compare(const CompareArguments& arguments) {
   ValidationOptions options = arguments.options;
   options.observed = split_lists(arguments.runs.observed);
   options.assume_paired = arguments.runs.is_paired;
@@ -32,7 +32,7 @@ Exit run_compare(const Arguments& arguments) {
 }  // namespace
 
 Command compare_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<CompareArguments>();
   ValidationOptions& own = arguments->options;
   std::vector<Option> options = arguments->runs.options();
   options.insert(

@@ -11,7 +11,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct DistributionArguments {
   TargetArguments target;
   std::vector<std::string> cdf;
   std::vector<std::string> quantile;
@@ -34,11 +34,11 @@ std::vector<double> numbers_in(const std::vector<std::string>& lists, std::strin
   return numbers;
 }
 
-Json json_of(const Points& points) {
+Json points_json(const Points& points) {
   return Json::object({{"x", points.x}, {"probability", points.probability}});
 }
 
-Exit run_distribution(const Arguments& arguments) {
+Exit run_distribution(const DistributionArguments& arguments) {
   Points cdf{.x = numbers_in(arguments.cdf, "--cdf")};
   Points quantiles{.probability = numbers_in(arguments.quantile, "--quantile")};
   if (cdf.x.empty() && quantiles.probability.empty()) {
@@ -53,8 +53,8 @@ Exit run_distribution(const Arguments& arguments) {
   if (arguments.is_json) {
     print_json(Json::object({{"normalizer", std::exp(log_normalizer)},
                              {"log_normalizer", log_normalizer},
-                             {"cdf", json_of(cdf)},
-                             {"quantiles", json_of(quantiles)}}));
+                             {"cdf", points_json(cdf)},
+                             {"quantiles", points_json(quantiles)}}));
     return Exit::done;
   }
   fmt::print("The normalising constant is {}.\n\n{:>20}  {:>12}\n", format_exp(log_normalizer, 10),
@@ -70,7 +70,7 @@ Exit run_distribution(const Arguments& arguments) {
 }  // namespace
 
 Command distribution_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<DistributionArguments>();
   return {
       .name = "distribution",
       .summary = "Find the CDF, quantiles and normalising constant of a density in one variable",

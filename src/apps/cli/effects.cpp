@@ -12,7 +12,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct EffectsArguments {
   std::string run;
   std::vector<std::string> columns, held;
   EffectOptions options;
@@ -30,7 +30,7 @@ std::string json_text(const SummaryTable& table) {
   return fmt::format("{{{}\n}}\n", fmt::join(lines, ","));
 }
 
-Exit run_effects(const Arguments& arguments) {
+Exit run_effects(const EffectsArguments& arguments) {
   EffectOptions options = arguments.options;
   options.of = typed_lists("columns", arguments.columns);
   options.at = typed_lists("at", arguments.held);
@@ -50,7 +50,7 @@ Exit run_effects(const Arguments& arguments) {
 }  // namespace
 
 Command effects_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<EffectsArguments>();
   EffectOptions& options = arguments->options;
   std::vector<Option> flags{
       {"FIT", &arguments->run, "A run's folder", "", true},

@@ -3,13 +3,13 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct EvidenceArguments {
   RunArguments runs;
   std::size_t seed = 0, threads = 0;
   bool is_normalised = false, is_json = false;
 };
 
-Exit run_evidence(const Arguments& arguments) {
+Exit run_evidence(const EvidenceArguments& arguments) {
   const RunArguments& runs = arguments.runs;
   const Odds odds = weigh_evidence(runs.open(), {.bridge = {arguments.seed, arguments.threads},
                                                  .observed = split_lists(runs.observed),
@@ -22,7 +22,7 @@ Exit run_evidence(const Arguments& arguments) {
 }  // namespace
 
 Command evidence_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<EvidenceArguments>();
   std::vector<Option> options = arguments->runs.options();
   options.insert(
       options.end(),

@@ -13,7 +13,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct FitArguments {
   std::string formula;
   ModelArguments inputs;
   RegressionOptions regression;
@@ -21,11 +21,11 @@ struct Arguments {
   bool shows_program = false, is_quiet = false;
 };
 
-Regression written(const Arguments& arguments) {
+Regression written(const FitArguments& arguments) {
   return regression(arguments.formula, arguments.inputs.data_sources(), arguments.regression);
 }
 
-void read_options(const Arguments& arguments, SampleOptions& options) {
+void read_options(const FitArguments& arguments, SampleOptions& options) {
   arguments.flags.apply(options);
   const Regression model = written(arguments);
   if (leads(options.communicator)) {
@@ -46,7 +46,7 @@ void read_options(const Arguments& arguments, SampleOptions& options) {
                     .data_options = inputs.data_options()};
 }
 
-Exit run_fit(const Arguments& arguments, Communicator* job) {
+Exit run_fit(const FitArguments& arguments, Communicator* job) {
   if (arguments.shows_program) {
     const Regression model = written(arguments);
     arguments.inputs.print(model.notes);
@@ -76,7 +76,7 @@ Option table_option(ModelArguments& inputs) {
 }  // namespace
 
 Command fit_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<FitArguments>();
   std::vector<Option> options{
       {"FORMULA", &arguments->formula, "As lme4 and brms write it; a semicolon leads a second one",
        "", true},

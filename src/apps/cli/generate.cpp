@@ -9,7 +9,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct GenerateArguments {
   ModelArguments inputs;
   OutputArguments output;
   PriorOptions prior;
@@ -18,7 +18,7 @@ struct Arguments {
   bool is_prior = false, simulates_data = false, is_quiet = false;
 };
 
-Exit run_generate(const Arguments& arguments) {
+Exit run_generate(const GenerateArguments& arguments) {
   if (arguments.is_prior == !arguments.from.empty()) {
     throw InputError("give either --from with stored draws, or --prior");
   }
@@ -67,7 +67,7 @@ Exit run_generate(const Arguments& arguments) {
 }  // namespace
 
 Command generate_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<GenerateArguments>();
   PriorOptions& prior = arguments->prior;
   return {
       .name = "generate",

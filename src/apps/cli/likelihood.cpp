@@ -10,7 +10,7 @@ namespace {
 
 using Column = LikelihoodTable::Column;
 
-struct Arguments {
+struct LikelihoodArguments {
   ModelArguments inputs;
   std::vector<std::string> at, grid, observed;
   bool is_pointwise = false, is_json = false, is_csv = false;
@@ -66,7 +66,7 @@ void print_csv(const std::vector<Column>& table) {
   }
 }
 
-Exit run_likelihood(const Arguments& arguments) {
+Exit run_likelihood(const LikelihoodArguments& arguments) {
   std::vector<std::optional<Draws>> stored;
   // Random transformed data must be those that any draws were fitted to.
   std::uint64_t seed = 0;
@@ -98,7 +98,7 @@ Exit run_likelihood(const Arguments& arguments) {
 }  // namespace
 
 Command likelihood_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<LikelihoodArguments>();
   return {
       .name = "likelihood",
       .summary = "Print the likelihood and the posterior at given values, or over a grid",

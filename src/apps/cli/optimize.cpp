@@ -9,7 +9,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct OptimizeArguments {
   TargetArguments inputs;
   OptimizeOptions options;
   std::vector<std::string> observed, init;
@@ -18,7 +18,7 @@ struct Arguments {
   bool is_json = false, is_timed = false;
 };
 
-Json json_of(const Mode& mode, bool has_correlations) {
+Json mode_json(const Mode& mode, bool has_correlations) {
   Json json = json_of(mode.optimum, has_correlations);
   if (mode.log_likelihood) json.add("log_likelihood", *mode.log_likelihood);
   if (mode.is_likelihood) json.add("aic", mode.optimum.aic());
@@ -27,7 +27,7 @@ Json json_of(const Mode& mode, bool has_correlations) {
   return json;
 }
 
-Exit run_optimize(const Arguments& arguments) {
+Exit run_optimize(const OptimizeArguments& arguments) {
   ModeOptions options{arguments.options, arguments.has_no_priors, split_lists(arguments.observed)};
   OptimizeOptions& search = options.search;
   search.seed = arguments.seed;
@@ -45,7 +45,7 @@ Exit run_optimize(const Arguments& arguments) {
   const Mode mode = find_mode(*target, options);
   const Optimum& optimum = mode.optimum;
   if (arguments.is_json || arguments.is_timed) {
-    Json json = json_of(mode, arguments.shows_correlations);
+    Json json = mode_json(mode, arguments.shows_correlations);
     print_json(arguments.is_timed ? json.add("run_ms", run_ms) : json);
     if (!optimum.is_found()) fmt::print(stderr, "{}\n", fmt::join(optimum.notes, "\n"));
   } else {
@@ -58,7 +58,7 @@ Exit run_optimize(const Arguments& arguments) {
 }  // namespace
 
 Command optimize_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<OptimizeArguments>();
   OptimizeOptions& options = arguments->options;
   return {
       .name = "optimize",

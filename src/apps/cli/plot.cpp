@@ -7,7 +7,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct PlotArguments {
   ShownArguments run;
   std::string output;
   std::string format = "svg";
@@ -15,7 +15,7 @@ struct Arguments {
   bool is_quiet = false;
 };
 
-void save_all(const ShownRun& run, const Arguments& arguments) {
+void save_all(const ShownRun& run, const PlotArguments& arguments) {
   const fs::path folder = arguments.output.empty() ? "figures" : arguments.output;
   const std::vector<Figure> figures = draw_figures(run.fit, run.options);
   const auto path_of = [&](const Figure& each) {
@@ -36,7 +36,7 @@ void save_all(const ShownRun& run, const Arguments& arguments) {
   }
 }
 
-Exit run_plot(Arguments arguments) {
+Exit run_plot(PlotArguments arguments) {
   if (arguments.format != "svg" && arguments.format != "png") {
     throw InputError(fmt::format("--format is svg or png, not '{}'", arguments.format));
   }
@@ -73,7 +73,7 @@ Exit run_plot(Arguments arguments) {
 }  // namespace
 
 Command plot_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PlotArguments>();
   return {
       .name = "plot",
       .summary = "Save a figure of the report as SVG or PNG",

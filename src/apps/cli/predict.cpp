@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct PredictArguments {
   std::string run, output, model;
   std::vector<std::string> data;
   ModelArguments rows;
@@ -18,7 +18,7 @@ struct Arguments {
   bool overwrite = false, is_quiet = false;
 };
 
-void require_free(const Arguments& arguments) {
+void require_free(const PredictArguments& arguments) {
   std::error_code missing;
   for (const std::string& file : arguments.rows.data) {
     if (fs::equivalent(file, arguments.output, missing))
@@ -28,7 +28,7 @@ void require_free(const Arguments& arguments) {
     throw InputError(arguments.output + ": this file exists; name another, or add --overwrite");
 }
 
-Exit run_predict(const Arguments& arguments) {
+Exit run_predict(const PredictArguments& arguments) {
   if (!arguments.output.empty()) require_free(arguments);
   const std::vector<fs::path> files = paths_of(arguments.run);
   if (files.empty()) throw InputError("name the folder of a fit");
@@ -66,7 +66,7 @@ Option rows_option(ModelArguments& rows) {
 }  // namespace
 
 Command predict_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<PredictArguments>();
   OutcomeOptions& options = arguments->options;
   return {
       .name = "predict",

@@ -7,7 +7,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
+struct ReportArguments {
   ShownArguments run;
   std::string output, title;
   std::vector<std::string> plot;
@@ -16,7 +16,7 @@ struct Arguments {
   bool is_quiet = false;
 };
 
-Exit run_report(const Arguments& arguments) {
+Exit run_report(const ReportArguments& arguments) {
   ShownRun run(arguments.run);
   run.make_target();
   if (!arguments.title.empty()) run.options.title = arguments.title;
@@ -36,7 +36,7 @@ Exit run_report(const Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ReportArguments>();
   return {
       .name = "report",
       .summary = "Write a run's verdict, table, plots and checks as one HTML page",

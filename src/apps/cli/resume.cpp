@@ -10,14 +10,14 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct ResumeArguments {
   std::string folder;
   SampleFlags flags;
   std::vector<std::string> data, shard_files;
   bool is_quiet = false;
 };
 
-void read_options(const Arguments& arguments, SampleOptions& options) {
+void read_options(const ResumeArguments& arguments, SampleOptions& options) {
   const NameSet given = arguments.flags.given();
   if (given.contains("draws") && given.contains("min_ess"))
     throw InputError("give --draws or --min-ess, not both");
@@ -30,7 +30,7 @@ void read_options(const Arguments& arguments, SampleOptions& options) {
   options.recipe.shard_files = arguments.shard_files;
 }
 
-Exit run_resume(const Arguments& arguments, Communicator* job) {
+Exit run_resume(const ResumeArguments& arguments, Communicator* job) {
   SampleOptions options;
   on_every_rank(job,
                 [&] { read_options(arguments, options = recorded_options(arguments.folder)); });
@@ -49,7 +49,7 @@ Exit run_resume(const Arguments& arguments, Communicator* job) {
 }  // namespace
 
 Command resume_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<ResumeArguments>();
   std::vector<Option> options{
       {"DIR", &arguments->folder, "The run's folder", "", true},
       {"--data", &arguments->data, "The same data, if their files have moved", "FILE"},

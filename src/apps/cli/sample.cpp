@@ -12,7 +12,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct SampleArguments {
   TargetArguments inputs;
   SampleFlags flags;
   std::vector<std::string> proposal, shard_files;
@@ -20,7 +20,7 @@ struct Arguments {
   bool is_quiet = false;
 };
 
-void read_options(const Arguments& arguments, SampleOptions& options) {
+void read_options(const SampleArguments& arguments, SampleOptions& options) {
   arguments.flags.apply(options);
   if (arguments.shards == 0U) throw InputError("--shards must be at least 1");
   if ((arguments.shards || !arguments.shard_files.empty()) && !arguments.inputs.is_program()) {
@@ -36,7 +36,7 @@ void read_options(const Arguments& arguments, SampleOptions& options) {
   options.recipe.shards = arguments.shards.value_or(0);
 }
 
-Exit run_sample(const Arguments& arguments, Communicator* job) {
+Exit run_sample(const SampleArguments& arguments, Communicator* job) {
   SampleOptions options{.communicator = job};
   return run_and_report(options, arguments.is_quiet, [&](const auto& on_compiled) {
     on_every_rank(job, [&] { read_options(arguments, options); });
@@ -48,7 +48,7 @@ Exit run_sample(const Arguments& arguments, Communicator* job) {
 }  // namespace
 
 Command sample_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SampleArguments>();
   std::vector<Option> options = arguments->inputs.options_with(
       {{.name = "--shard",
         .destination = &arguments->shard_files,

@@ -12,7 +12,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct SummaryArguments {
   std::vector<std::string> paths;
   SummaryOptions options;
   std::vector<std::string> statements;
@@ -20,7 +20,7 @@ struct Arguments {
   bool shows_all = false;
 };
 
-void print_json(const SummaryTable& table, const std::vector<Chance>& chances) {
+void print_summary_json(const SummaryTable& table, const std::vector<Chance>& chances) {
   std::vector<std::string> lines;
   const auto add = [&](const std::string& key, const Json& value) {
     lines.push_back(fmt::format("\n  {}: {}", json_string(key), value.text()));
@@ -37,7 +37,7 @@ void print_json(const SummaryTable& table, const std::vector<Chance>& chances) {
   fmt::print("{{{}\n}}\n", fmt::join(lines, ","));
 }
 
-Exit run_summary(const Arguments& arguments) {
+Exit run_summary(const SummaryArguments& arguments) {
   const SummaryOptions& options = arguments.options;
   const bool needs_draws = options.needs_draws() || !arguments.statements.empty();
   const Fit fit = read_fit({arguments.paths.begin(), arguments.paths.end()},
@@ -48,7 +48,7 @@ Exit run_summary(const Arguments& arguments) {
   const bool has_table = chances.empty() || !options.variables.empty() || options.needs_draws();
   const SummaryTable table = has_table ? summary_table(fit, options) : SummaryTable{};
   if (arguments.is_json) {
-    print_json(table, chances);
+    print_summary_json(table, chances);
     return Exit::done;
   }
   fmt::print("{} draws in {} chain{}\n", total_draws(fit), fit.chains.size(),
@@ -67,7 +67,7 @@ Exit run_summary(const Arguments& arguments) {
 }  // namespace
 
 Command summary_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SummaryArguments>();
   return {
       .name = "summary",
       .summary = "Summarise and judge stored draws, also of a run that is still going",

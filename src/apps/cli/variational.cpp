@@ -8,7 +8,7 @@
 namespace mixwell::cli {
 namespace {
 
-struct Arguments {
+struct VariationalArguments {
   ModelArguments inputs;
   OutputArguments output;
   VariationalOptions options;
@@ -19,7 +19,7 @@ struct Arguments {
   bool is_quiet = false, is_json = false, is_timed = false;
 };
 
-VariationalOptions options_from(const Arguments& arguments) {
+VariationalOptions options_from(const VariationalArguments& arguments) {
   VariationalOptions options = arguments.options;
   options.family = family_named(arguments.method);
   options.seed = seed_or_random(arguments.seed);
@@ -31,12 +31,12 @@ VariationalOptions options_from(const Arguments& arguments) {
   return options;
 }
 
-Exit run_variational(const Arguments& arguments) {
+Exit run_variational(const VariationalArguments& arguments) {
   VariationalOptions options = options_from(arguments);
   FittedProgram fit;
   const auto model = arguments.inputs.compile(options.seed, fit);
   read_init(arguments.init, *model, options.init, options.init_radius);
-  const auto stopwatch = arguments.is_timed ? std::optional(Stopwatch(*model)) : std::nullopt;
+  const auto stopwatch = arguments.is_timed ? std::make_unique<Stopwatch>(*model) : nullptr;
   Approximation result;
   const std::filesystem::path folder =
       arguments.output.write(arguments.inputs, arguments.method, options.seed, [&]() -> auto& {
@@ -60,7 +60,7 @@ Exit run_variational(const Arguments& arguments) {
 }  // namespace
 
 Command variational_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<VariationalArguments>();
   VariationalOptions& options = arguments->options;
   return {
       .name = "variational",

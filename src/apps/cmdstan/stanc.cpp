@@ -38,7 +38,7 @@ constexpr std::array harmless_flags{"--O",
                                     "--allow-undefined",
                                     "--standalone-functions"};
 
-struct Request {
+struct StancRequest {
   fs::path file;
   std::string name, name_in_messages, output;
   Words include_paths;
@@ -57,7 +57,7 @@ Words folders_in(std::string_view list) {
   return folders;
 }
 
-void add_flag(std::string_view flag, const FlagValue& value, Request& request) {
+void add_flag(std::string_view flag, const FlagValue& value, StancRequest& request) {
   if (flag == "--name") {
     request.name = unquoted(value());
   } else if (flag == "--filename-in-msg") {
@@ -80,8 +80,8 @@ void add_flag(std::string_view flag, const FlagValue& value, Request& request) {
   }
 }
 
-Request request_of(const Words& words) {
-  Request request;
+StancRequest stanc_request(const Words& words) {
+  StancRequest request;
   const std::vector<fs::path> files = take_flags(
       words,
       [&](std::string_view flag, const FlagValue& value) { add_flag(flag, value, request); });
@@ -104,7 +104,7 @@ Words split_flags(std::string_view flags) {
   return words;
 }
 
-StanSource source_of(const Request& request) {
+StanSource source_of(const StancRequest& request) {
   StanSource source = StanSource::read(request.file);
   // stanc searches the listed paths in order.
   source.include_paths = request.include_paths;
@@ -116,7 +116,7 @@ StanSource source_of(const Request& request) {
   return source;
 }
 
-Outline checked_aloud(const StanSource& source, const Request& request) {
+Outline checked_aloud(const StanSource& source, const StancRequest& request) {
   Outline outline = outline_of(source);
   if (const Words differences = differences_from_cmdstan(source); !differences.empty()) {
     throw InputError(fmt::format(
@@ -149,7 +149,7 @@ void print_info(const Outline& outline) {
   fmt::print("{}\n", info.add("included_files", std::views::keys(outline.included)).text());
 }
 
-Executable executable_of(const Request& request) {
+Executable executable_of(const StancRequest& request) {
   Executable executable{
       .name = request.name.empty() ? request.file.stem().string() + "_model" : request.name,
       .source = source_of(request)};
@@ -169,7 +169,7 @@ bool is_switched_on(const std::string& name) {
 }
 
 void run_stanc(const Words& words) {
-  const Request request = request_of(words);
+  const StancRequest request = stanc_request(words);
   if (request.wants_version) return fmt::print("stanc3 v2.39.0 (mixwell {})\n", MIXWELL_VERSION);
   if (request.file.empty()) throw InputError("stanc needs a Stan program");
   const StanSource source = source_of(request);
@@ -192,7 +192,7 @@ void run_build(const Words& /*words*/) {
   const bool is_library = target.ends_with(library_ending);
   words.push_back(target.substr(0, target.size() - (is_library ? library_ending.size() : 0)) +
                   ".stan");
-  Executable executable = executable_of(request_of(words));
+  Executable executable = executable_of(stanc_request(words));
   if (is_library) return write_library(target, executable.cargo());
   executable.stanc_flags = flags;
   executable.has_threads = is_switched_on("STAN_THREADS");

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Request {
+struct SummaryRequest {
   std::vector<fs::path> files;
   int digits = 2;
   std::vector<double> percentiles{5, 50, 95};
@@ -36,8 +36,8 @@ std::vector<double> percentiles_in(std::string_view list) {
   return percentiles;
 }
 
-Request request_of(const Words& words) {
-  Request request;
+SummaryRequest summary_request(const Words& words) {
+  SummaryRequest request;
   request.files = take_flags(words, [&](std::string_view flag, const FlagValue& value) {
     if (flag == "-s" || flag == "--sig_figs") {
       request.digits = parse_number<int>(value()).value_or(0);
@@ -82,7 +82,7 @@ std::vector<std::size_t> chosen_columns(const Draws& draws, const Words& variabl
 }
 
 std::vector<double> figures_of(const Summary& summary, std::vector<double> values,
-                               const Request& request, double seconds) {
+                               const SummaryRequest& request, double seconds) {
   // Scales the median absolute deviation to a normal distribution's standard deviation.
   constexpr double mad_scale = 1.4826;
   std::vector<double> probabilities{0.5};
@@ -114,7 +114,7 @@ std::string csv_line(const Words& row) {
 }  // namespace
 
 void run_stansummary(const Words& words) {
-  const Request request = request_of(words);
+  const SummaryRequest request = summary_request(words);
   const Fit fit = read_fit(request.files);
   const std::vector<std::size_t> columns = chosen_columns(fit.draws, request.variables);
   const std::vector<Summary> summaries = summarize_columns(fit.draws, columns, 0);

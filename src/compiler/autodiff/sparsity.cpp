@@ -29,7 +29,7 @@ struct TooCostly {};
 
 // Vertex 0 stands for whatever has no derivative, and the next ones for the coordinates.
 using Vertex = std::uint32_t;
-constexpr Vertex fixed = 0;
+constexpr Vertex fixed_vertex = 0;
 
 struct Operation {
   enum class Kind : std::uint8_t {
@@ -38,17 +38,17 @@ struct Operation {
     Curve,    // any function of the first
   };
   Kind kind = Kind::Sum;
-  Vertex first = fixed, second = fixed;
+  Vertex first = fixed_vertex, second = fixed_vertex;
 };
 using Kind = Operation::Kind;
 
 class Tracer : public PartialEvaluator<Tracer, Vertex> {
  public:
   Tracer(const Function& function, std::size_t dimension)
-      : PartialEvaluator(function, fixed), graph(dimension + 1), dimension_(dimension) {}
+      : PartialEvaluator(function, fixed_vertex), graph(dimension + 1), dimension_(dimension) {}
 
   std::vector<Operation> graph;
-  Vertex result = fixed;
+  Vertex result = fixed_vertex;
 
  private:
   friend PartialEvaluator;
@@ -59,34 +59,34 @@ class Tracer : public PartialEvaluator<Tracer, Vertex> {
     return static_cast<Vertex>(graph.size() - 1);
   }
   Vertex join(Vertex a, Vertex b) {
-    if (a == fixed || b == fixed || a == b) return std::max(a, b);
+    if (a == fixed_vertex || b == fixed_vertex || a == b) return std::max(a, b);
     return add({Kind::Sum, a, b});
   }
   Vertex curve(Vertex a) {
-    return a == fixed || graph[a].kind == Kind::Curve ? a : add({Kind::Curve, a});
+    return a == fixed_vertex || graph[a].kind == Kind::Curve ? a : add({Kind::Curve, a});
   }
   Vertex product(Vertex a, Vertex b) {
-    return a == fixed || b == fixed ? std::max(a, b) : add({Kind::Product, a, b});
+    return a == fixed_vertex || b == fixed_vertex ? std::max(a, b) : add({Kind::Product, a, b});
   }
 
   Value combine(Op op, Values x) {
-    if (rounds_to_whole(op) || (op >= Op::Less && op <= Op::Not)) return unknown(fixed);
+    if (rounds_to_whole(op) || (op >= Op::Less && op <= Op::Not)) return unknown(fixed_vertex);
     if (op == Op::Div) return unknown(product(x[0].unknown, curve(x[1].unknown)));
     if (op == Op::Mul || op == Op::Scale) {
       const bool is_zero = x[0].is_zero() || x[1].is_zero();
-      return unknown(is_zero ? fixed : product(x[0].unknown, x[1].unknown));
+      return unknown(is_zero ? fixed_vertex : product(x[0].unknown, x[1].unknown));
     }
-    Vertex all = fixed;
+    Vertex all = fixed_vertex;
     for (const Value& operand : x) all = join(all, operand.unknown);
     return unknown(op <= Op::Abs ? all : curve(all));
   }
 
   [[nodiscard]] Value argument(const Node& node, const Value& index) {
     if (node.position() == result_argument) return unknown(result);
-    if (node.position() != point_argument) return unknown(fixed);
+    if (node.position() != point_argument) return unknown(fixed_vertex);
     if (!index.is_known()) throw TooCostly{};
     const auto place = static_cast<std::size_t>(index.word.integer);
-    return unknown(place < dimension_ ? static_cast<Vertex>(place + 1) : fixed);
+    return unknown(place < dimension_ ? static_cast<Vertex>(place + 1) : fixed_vertex);
   }
 
   void execute(Id id, const Node& node) {
@@ -101,12 +101,12 @@ class Tracer : public PartialEvaluator<Tracer, Vertex> {
   void for_each_place(const CallArray& array, const Visit& visit) {
     const Value size = apply(Op::Mul, Type::Int, {values_[array.rows], values_[array.columns]});
     const Value offset = values_[array.offset];
-    if (!size.is_known() || !offset.is_known()) return visit(unknown(fixed));
+    if (!size.is_known() || !offset.is_known()) return visit(unknown(fixed_vertex));
     for (std::int64_t k = 0; k < size.word.integer; ++k) visit(known(offset.word.integer + k));
   }
 
   void trace_call(const Node& node) {
-    Vertex inputs = fixed;
+    Vertex inputs = fixed_vertex;
     for (const CallArray& array : call_arrays(node)) {
       if (array.is_output) inputs = curve(inputs);
       for_each_place(array, [&](const Value& place) {
@@ -175,7 +175,7 @@ Links find_users(const std::vector<Operation>& graph, std::vector<bool> is_wante
   std::vector<std::pair<Vertex, Vertex>> uses;
   for (Vertex v = 1; v < graph.size(); ++v) {
     for (const Vertex operand : {graph[v].first, graph[v].second}) {
-      if (is_wanted[v] && operand != fixed) uses.emplace_back(operand, v);
+      if (is_wanted[v] && operand != fixed_vertex) uses.emplace_back(operand, v);
     }
   }
   return {uses, graph.size()};
@@ -200,7 +200,7 @@ HessianPattern pattern_of(const std::vector<Operation>& graph, Vertex result,
   std::vector<Vertex> up, down;
   for (Vertex start = 1; start <= dimension; ++start) {
     const auto reach = [&](Vertex v, std::vector<Vertex>& marks, std::vector<Vertex>& queue) {
-      if (v != fixed && std::exchange(marks[v], start) != start) queue.push_back(v);
+      if (v != fixed_vertex && std::exchange(marks[v], start) != start) queue.push_back(v);
     };
     up.clear();
     down.clear();

@@ -1,19 +1,19 @@
 #include "compiler/discrete/isolate.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/passes/flatten_sums.hpp"
 #include "compiler/passes/pipeline.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::discrete {
 namespace {
 
 using namespace ir;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 
 // It may fault, or never end, on values that a check would have refused.
 bool relies_on_checks(const Node& node) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <numeric>
 
 #include "compiler/ir/usage.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::discrete {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 using Numbers = std::vector<std::uint32_t>;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 
 // The rows of an outermost loop, sorted by the label that they hold; those with none come last.
 struct SortedRows {

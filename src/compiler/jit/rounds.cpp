@@ -19,7 +19,7 @@ constexpr int far_use = 12;
 // A loop that reads more words than this finds them in main memory.
 constexpr double cached_words = 1 << 20;
 constexpr int least_words_ahead = 32;
-constexpr int cache_line_words = 8;
+constexpr int words_per_prefetch = 8;
 
 }  // namespace
 
@@ -139,7 +139,7 @@ void Emitter::emit_round(Id loop, Value* first) {
 // The processor's own guesses fall behind when there are many columns.
 void Emitter::fetch_ahead(Value* address) {
   const int ahead = std::max(least_words_ahead, 2 * lanes_);
-  for (int word = 0; word < lanes_; word += cache_line_words) {
+  for (int word = 0; word < lanes_; word += words_per_prefetch) {
     // To read, into the nearest cache, data.
     ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
                         {element(address, integer(ahead + word)), ir_.getInt32(0), ir_.getInt32(3),

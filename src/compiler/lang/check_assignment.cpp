@@ -11,15 +11,15 @@
 namespace mixwell::lang {
 namespace {
 
-using Kind = ast::Expr::Kind;
+using ExprKind = ast::Expr::Kind;
 
 bool is_sequence(const Type& type) { return is_numeric(type) && type.rank() == 1; }
 
 bool is_part(const ast::Expr& place) {
-  return place.kind == Kind::Indexed || place.kind == Kind::Member;
+  return place.kind == ExprKind::Indexed || place.kind == ExprKind::Member;
 }
 
-const ast::Expr& root_of(const ast::Expr& place) {
+const ast::Expr& assigned_root(const ast::Expr& place) {
   const ast::Expr* root = &place;
   while (is_part(*root)) root = &root->operands[0];
   return *root;
@@ -67,7 +67,7 @@ void require_single_indices_inside(const Expr& place, bool is_outermost) {
 }
 
 void add_leaves(const ast::Expr& places, std::vector<const ast::Expr*>& leaves) {
-  if (places.kind != Kind::Tuple) {
+  if (places.kind != ExprKind::Tuple) {
     leaves.push_back(&places);
     return;
   }
@@ -80,14 +80,14 @@ bool may_be_same(const ast::Expr& a, const ast::Expr& b) {
          (!is_part(a) || may_be_same(a.operands[0], b.operands[0]));
 }
 
-bool holds(const ast::Expr& whole, const ast::Expr& place) {
-  return may_be_same(whole, place) || (is_part(place) && holds(whole, place.operands[0]));
+bool contains_place(const ast::Expr& whole, const ast::Expr& place) {
+  return may_be_same(whole, place) || (is_part(place) && contains_place(whole, place.operands[0]));
 }
 
 // As in Stan, the indices of an index are not searched.
 bool reads(const ast::Expr& value, std::string_view name) {
   if (is_part(value)) return reads(value.operands[0], name);
-  return (value.kind == Kind::Name && value.text == name) ||
+  return (value.kind == ExprKind::Name && value.text == name) ||
          std::ranges::any_of(value.operands, [&](const auto& part) { return reads(part, name); });
 }
 
@@ -102,9 +102,9 @@ void require_independent(const ast::Expr& places) {
   std::vector<const ast::Expr*> leaves;
   add_leaves(places, leaves);
   for (const ast::Expr* written : leaves) {
-    const std::string_view name = root_of(*written).text;
+    const std::string_view name = assigned_root(*written).text;
     for (const ast::Expr* other : leaves) {
-      if (other != written && holds(*written, *other)) {
+      if (other != written && contains_place(*written, *other)) {
         fail(other->span, "this may be assigned twice in one statement");
       }
       if (index_reads(*other, name)) {
@@ -134,8 +134,8 @@ ExprPtr Checker::converted(ExprPtr value, const Type& type, const Span& destinat
 }
 
 void Checker::require_assignable(const ast::Expr& source) {
-  const ast::Expr& root = root_of(source);
-  if (root.kind != Kind::Name) {
+  const ast::Expr& root = assigned_root(source);
+  if (root.kind != ExprKind::Name) {
     fail(source.span, "only a variable, or a part of one, can be assigned");
   }
   value(root);
@@ -162,7 +162,7 @@ ExprPtr Checker::place(const ast::Expr& source) {
 
 void Checker::unpack(const ast::Expr& source, const ExprPtr& value, Block& block) {
   const Builder make = at(source.span);
-  if (source.kind != Kind::Tuple) {
+  if (source.kind != ExprKind::Tuple) {
     const ExprPtr target = place(source);
     make.add(block, stmt::Assign{target, converted(value, target->type, source.span)});
     return;
@@ -180,7 +180,7 @@ void Checker::assignment(const ast::Stmt& source, Block& block) {
   const Builder make = at(source.span);
   const ast::Expr& left = source.operands[0];
   const std::string_view sign = source.name.text.substr(0, source.name.text.size() - 1);
-  if (sign.empty() && left.kind == Kind::Tuple) {
+  if (sign.empty() && left.kind == ExprKind::Tuple) {
     Block inner;
     unpack(left, make.copy(inner, value(source.operands[1])), inner);
     require_independent(left);

@@ -11,7 +11,7 @@
 namespace mixwell::lang {
 namespace {
 
-using Kind = ast::Expr::Kind;
+using ExprKind = ast::Expr::Kind;
 
 // Empty if it is out of range.
 template <class Number>
@@ -46,39 +46,39 @@ Type unify(std::vector<ExprPtr>& values, Type type, std::string_view what) {
 
 ExprPtr Checker::expression(const ast::Expr& source) {
   switch (source.kind) {
-    case Kind::Int:
-    case Kind::Real:
-    case Kind::Imaginary:
-    case Kind::String:
+    case ExprKind::Int:
+    case ExprKind::Real:
+    case ExprKind::Imaginary:
+    case ExprKind::String:
       return literal(source);
-    case Kind::Name:
+    case ExprKind::Name:
       return name(source);
-    case Kind::Target:
+    case ExprKind::Target:
       require_target(source.span, "target()", false);
       return at(source.span).expr(real_type(), expr::Target{});
-    case Kind::Call:
-    case Kind::BarCall:
+    case ExprKind::Call:
+    case ExprKind::BarCall:
       return call(source);
-    case Kind::Prefix:
-    case Kind::Transpose:
+    case ExprKind::Prefix:
+    case ExprKind::Transpose:
       return unary(source);
-    case Kind::Infix:
+    case ExprKind::Infix:
       return infix(source);
-    case Kind::Conditional:
+    case ExprKind::Conditional:
       return conditional(source);
-    case Kind::Indexed:
+    case ExprKind::Indexed:
       return indexed(source);
-    case Kind::Member:
+    case ExprKind::Member:
       return member(source);
-    case Kind::Array:
-    case Kind::RowVector:
-    case Kind::Tuple:
+    case ExprKind::Array:
+    case ExprKind::RowVector:
+    case ExprKind::Tuple:
       return list(source);
-    case Kind::Build:
+    case ExprKind::Build:
       return build(source);
-    case Kind::Range:
-    case Kind::Omitted:
-    case Kind::Spread:
+    case ExprKind::Range:
+    case ExprKind::Omitted:
+    case ExprKind::Spread:
       break;
   }
   fail(source.span, "expected a value here");
@@ -113,7 +113,7 @@ ExprPtr Checker::condition(const ast::Expr& source) {
   if (is_real && is_prelude()) return make.call("logical_neq", {result, make.real(0)});
   fail(source.span,
        fmt::format("a condition must be an int, but this is {}", to_string(result->type)),
-       is_real && source.kind != Kind::Conditional
+       is_real && source.kind != ExprKind::Conditional
            ? rewritten(source.span, fmt::format("{} != 0", text_of(source.span)))
            : "");
 }
@@ -121,9 +121,10 @@ ExprPtr Checker::condition(const ast::Expr& source) {
 ExprPtr Checker::literal(const ast::Expr& source) {
   const Builder make = at(source.span);
   const std::string_view text = source.text;
-  if (source.kind == Kind::String) return make.text(std::string(text.substr(1, text.size() - 2)));
-  if (source.kind == Kind::Real) return make.real(parse_real(text));
-  if (source.kind == Kind::Imaginary) {
+  if (source.kind == ExprKind::String)
+    return make.text(std::string(text.substr(1, text.size() - 2)));
+  if (source.kind == ExprKind::Real) return make.real(parse_real(text));
+  if (source.kind == ExprKind::Imaginary) {
     return make.expr(scalar_type(Scalar::Complex), expr::Imaginary{parse_real(text)});
   }
   const auto number = parse_number<std::int32_t>(text);
@@ -166,9 +167,9 @@ ExprPtr Checker::conditional(const ast::Expr& source) {
 }
 
 Index Checker::index(const ast::Expr& source) {
-  if (source.kind == Kind::Range) {
+  if (source.kind == ExprKind::Range) {
     const auto end = [&](const ast::Expr& part) {
-      return part.kind == Kind::Omitted ? nullptr : integer(part, "the end of a range");
+      return part.kind == ExprKind::Omitted ? nullptr : integer(part, "the end of a range");
     };
     return {Index::Kind::Range, end(source.operands[0]), end(source.operands[1])};
   }
@@ -215,9 +216,9 @@ ExprPtr Checker::list(const ast::Expr& source) {
   Exprs elements;
   for (const ast::Expr& operand : source.operands) elements.push_back(value(operand));
   Type type{Form::Tuple};
-  if (source.kind == Kind::Tuple) {
+  if (source.kind == ExprKind::Tuple) {
     type.elements = types_of(elements);
-  } else if (source.kind == Kind::Array) {
+  } else if (source.kind == ExprKind::Array) {
     type = array_of(unify(elements, elements[0]->type, "the elements of an array"));
   } else if (!elements.empty() && elements[0]->type.form == Form::RowVector) {
     type = {Form::Matrix, unify(elements, {Form::RowVector}, "the rows of a matrix").scalar};

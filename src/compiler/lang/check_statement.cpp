@@ -9,42 +9,42 @@
 
 namespace mixwell::lang {
 
-using Kind = ast::Stmt::Kind;
+using StmtKind = ast::Stmt::Kind;
 
 void Checker::statement(const ast::Stmt& source, Block& block) {
   switch (source.kind) {
-    case Kind::Declare:
+    case StmtKind::Declare:
       return local(source, block);
-    case Kind::Assign:
+    case StmtKind::Assign:
       return assignment(source, block);
-    case Kind::Tilde:
+    case StmtKind::Tilde:
       return tilde(source, block);
-    case Kind::Target:
-    case Kind::Jacobian:
+    case StmtKind::Target:
+    case StmtKind::Jacobian:
       return increment(source, block);
-    case Kind::Call:
+    case StmtKind::Call:
       return call_statement(source, block);
-    case Kind::Block:
+    case StmtKind::Block:
       return at(source.span).add(block, stmt::Scope{body(source)});
-    case Kind::If:
+    case StmtKind::If:
       return branch(source, block);
-    case Kind::While:
+    case StmtKind::While:
       return while_loop(source, block);
-    case Kind::For:
+    case StmtKind::For:
       return for_loop(source, block);
-    case Kind::ForEach:
+    case StmtKind::ForEach:
       return for_each(source, block);
-    case Kind::Break:
-    case Kind::Continue:
+    case StmtKind::Break:
+    case StmtKind::Continue:
       return jump(source, block);
-    case Kind::Return:
+    case StmtKind::Return:
       return return_statement(source, block);
-    case Kind::Print:
-    case Kind::Reject:
-    case Kind::FatalError:
-    case Kind::Require:
-    case Kind::Insist:
-    case Kind::Explain:
+    case StmtKind::Print:
+    case StmtKind::Reject:
+    case StmtKind::FatalError:
+    case StmtKind::Require:
+    case StmtKind::Insist:
+    case StmtKind::Explain:
       return message(source, block);
   }
 }
@@ -116,7 +116,7 @@ void Checker::for_each(const ast::Stmt& source, Block& block) {
 
 void Checker::jump(const ast::Stmt& source, Block& block) {
   if (loop_depth_ == 0) fail(source.span, "there is no loop around this statement");
-  if (source.kind == Kind::Break) {
+  if (source.kind == StmtKind::Break) {
     at(source.span).add(block, stmt::Break{});
   } else {
     at(source.span).add(block, stmt::Continue{});
@@ -161,7 +161,7 @@ void Checker::call_statement(const ast::Stmt& source, Block& block) {
 
 void Checker::increment(const ast::Stmt& source, Block& block) {
   const Builder make = at(source.span);
-  const bool is_target = source.kind == Kind::Target;
+  const bool is_target = source.kind == StmtKind::Target;
   if (is_target) {
     require_target(source.span, "'target +='", true);
   } else {
@@ -244,11 +244,13 @@ void Checker::tilde(const ast::Stmt& source, Block& block) {
 }
 
 void Checker::message(const ast::Stmt& source, Block& block) {
-  const Kind kind = source.kind;
-  const bool has_condition = kind == Kind::Require || kind == Kind::Insist || kind == Kind::Explain;
+  const StmtKind kind = source.kind;
+  const bool has_condition =
+      kind == StmtKind::Require || kind == StmtKind::Insist || kind == StmtKind::Explain;
   stmt::Check check{stmt::Check::Kind::Reject};
-  if (kind == Kind::FatalError || kind == Kind::Insist) check.kind = stmt::Check::Kind::Fatal;
-  if (kind == Kind::Explain) check.kind = stmt::Check::Kind::Explain;
+  if (kind == StmtKind::FatalError || kind == StmtKind::Insist)
+    check.kind = stmt::Check::Kind::Fatal;
+  if (kind == StmtKind::Explain) check.kind = stmt::Check::Kind::Explain;
   for (const ast::Expr& operand : source.operands) {
     if (has_condition && !check.condition) {
       check.condition = condition(operand);
@@ -256,7 +258,7 @@ void Checker::message(const ast::Stmt& source, Block& block) {
       check.parts.push_back(value(operand));
     }
   }
-  if (kind == Kind::Print) {
+  if (kind == StmtKind::Print) {
     at(source.span).add(block, stmt::Print{std::move(check.parts)});
   } else {
     at(source.span).add(block, std::move(check));

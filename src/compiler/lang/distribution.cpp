@@ -12,7 +12,7 @@
 namespace mixwell::lang {
 namespace {
 
-using Kind = stmt::Increment::Kind;
+using IncrementKind = stmt::Increment::Kind;
 
 // The container whose elements a call only lays out in a row; null for other expressions.
 ExprPtr flattened_by(const Expr& value) {
@@ -37,7 +37,7 @@ ExprPtr element_at(const Builder& make, const ExprPtr& container, const ExprPtr&
 }
 
 // As it was written, before the checker made it a real.
-ExprPtr unpromoted(const ExprPtr& bound, bool is_discrete) {
+ExprPtr unpromoted_bound(const ExprPtr& bound, bool is_discrete) {
   if (const auto* node = std::get_if<expr::Promote>(&bound->node)) return node->value;
   const auto* literal = std::get_if<expr::Real>(&bound->node);
   if (!is_discrete || literal == nullptr) return bound;
@@ -51,15 +51,15 @@ std::optional<Distribution> truncated_in(const Block& body) {
   const auto* outside = test == nullptr || test->if_true.empty()
                             ? nullptr
                             : std::get_if<stmt::Increment>(&test->if_true[0].node);
-  if (outside == nullptr || outside->kind != Kind::Truncation) return std::nullopt;
+  if (outside == nullptr || outside->kind != IncrementKind::Truncation) return std::nullopt;
   Distribution found = *distribution_in(body[body.size() - 2]);
   const bool is_discrete = found.function->name.ends_with("_lpmf");
   walk(*test->condition, [&](const Expr& value) {
     if (const auto* call = call_in(value, "any_below")) {
-      found.lower = unpromoted(call->arguments[1], is_discrete);
+      found.lower = unpromoted_bound(call->arguments[1], is_discrete);
     }
     if (const auto* call = call_in(value, "any_above")) {
-      found.upper = unpromoted(call->arguments[1], is_discrete);
+      found.upper = unpromoted_bound(call->arguments[1], is_discrete);
     }
   });
   Substitutions originals;
@@ -109,7 +109,7 @@ std::optional<Distribution> distribution_in(const Stmt& statement) {
   }
   const auto* increment = std::get_if<stmt::Increment>(&statement.node);
   const expr::Call* call = increment == nullptr ? nullptr : call_in(*increment->value);
-  if (call == nullptr || increment->kind == Kind::Jacobian || call->arguments.empty() ||
+  if (call == nullptr || increment->kind == IncrementKind::Jacobian || call->arguments.empty() ||
       !is_probability(call->function->name) || call->function->name.ends_with("_cdf")) {
     return std::nullopt;
   }

@@ -8,7 +8,7 @@
 namespace mixwell::lang {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 constexpr auto kLongSymbols =
     std::to_array<std::string_view>({"%/%", ".*=", "./=", "...", ".*", "./", ".^",
@@ -26,10 +26,10 @@ class Lexer {
 
   Token next() {
     skip_blanks();
-    if (rest_.text.empty()) return take(Kind::End, 0);
+    if (rest_.text.empty()) return take(TokenKind::End, 0);
     if (is_letter(at(0))) return word();
     if (is_digit(at(0)) || (at(0) == '.' && is_digit(at(1)))) return number();
-    if (at(0) == '"') return take(Kind::String, quoted_length('"'));
+    if (at(0) == '"') return take(TokenKind::String, quoted_length('"'));
     if (rest_.text.starts_with(kInclude)) return include();
     return symbol();
   }
@@ -51,7 +51,7 @@ class Lexer {
     rest_.text.remove_prefix(std::min(length, rest_.text.size()));
   }
 
-  Token take(Kind kind, std::size_t length) {
+  Token take(TokenKind kind, std::size_t length) {
     const Token token{kind, rest_.text.substr(0, length), span(length)};
     skip(length);
     return token;
@@ -76,7 +76,7 @@ class Lexer {
   Token word() {
     std::size_t end = 1;
     while (is_letter(at(end)) || is_digit(at(end)) || at(end) == '_') ++end;
-    return take(Kind::Word, end);
+    return take(TokenKind::Word, end);
   }
 
   [[nodiscard]] std::size_t after_digits(std::size_t i) const {
@@ -92,8 +92,8 @@ class Lexer {
       const std::size_t exponent = end + (at(end + 1) == '+' || at(end + 1) == '-' ? 2 : 1);
       if (is_digit(at(exponent))) end = after_digits(exponent);
     }
-    if (at(end) == 'i') return take(Kind::Imaginary, end + 1);
-    return take(end == whole ? Kind::Int : Kind::Real, end);
+    if (at(end) == 'i') return take(TokenKind::Imaginary, end + 1);
+    return take(end == whole ? TokenKind::Int : TokenKind::Real, end);
   }
 
   [[nodiscard]] std::size_t quoted_length(char closer) const {
@@ -103,26 +103,26 @@ class Lexer {
   }
 
   Token include() {
-    const Span directive = take(Kind::Include, kInclude.size()).span;
+    const Span directive = take(TokenKind::Include, kInclude.size()).span;
     while (is_space(at(0))) skip(1);
     if (at(0) == '"' || at(0) == '<') {
-      Token token = take(Kind::Include, quoted_length(at(0) == '"' ? '"' : '>'));
+      Token token = take(TokenKind::Include, quoted_length(at(0) == '"' ? '"' : '>'));
       token.text = token.text.substr(1, token.text.size() - 2);
       return token;
     }
     std::size_t end = 0;
     while (at(end) != '\0' && !is_space(at(end))) ++end;
     if (end == 0) fail(directive, "expected the name of a file after #include");
-    return take(Kind::Include, end);
+    return take(TokenKind::Include, end);
   }
 
   Token symbol() {
     for (const std::string_view symbol : kLongSymbols) {
       if (at(0) == symbol[0] && rest_.text.starts_with(symbol)) {
-        return take(Kind::Symbol, symbol.size());
+        return take(TokenKind::Symbol, symbol.size());
       }
     }
-    if (kShortSymbols.find(at(0)) != std::string_view::npos) return take(Kind::Symbol, 1);
+    if (kShortSymbols.find(at(0)) != std::string_view::npos) return take(TokenKind::Symbol, 1);
     refuse_character();
   }
 
@@ -144,7 +144,7 @@ class Lexer {
 std::vector<Token> tokenise(const Excerpt& excerpt) {
   Lexer lexer(excerpt);
   std::vector<Token> tokens{lexer.next()};
-  while (tokens.back().kind != Kind::End) tokens.push_back(lexer.next());
+  while (tokens.back().kind != TokenKind::End) tokens.push_back(lexer.next());
   return tokens;
 }
 

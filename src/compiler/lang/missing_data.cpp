@@ -15,7 +15,7 @@ namespace {
 
 using Element = std::function<ExprPtr(const Exprs& indices)>;
 
-Type array_of(Scalar scalar, int dims) { return {Form::Scalar, scalar, dims}; }
+Type scalar_array(Scalar scalar, int dims) { return {Form::Scalar, scalar, dims}; }
 
 ExprPtr tabulate(const Builder& build, const Type& type, const Exprs& sizes,
                  const Element& element) {
@@ -36,7 +36,7 @@ class Filler {
     const MissingNames names(variable_->name);
     const auto add_input = [&](const std::string& name, const Exprs& dims) {
       const Variable* input =
-          build.variable(name, array_of(Scalar::Int, static_cast<int>(dims.size())));
+          build.variable(name, scalar_array(Scalar::Int, static_cast<int>(dims.size())));
       program.data.push_back({{input, {dims, {}}}, {}});
       return build.name(input);
     };
@@ -58,7 +58,7 @@ class Filler {
   }
 
   [[nodiscard]] Parameter parameter() const {
-    DeclaredType type{array_of(type_.type.scalar, 1), {count_}};
+    DeclaredType type{scalar_array(type_.type.scalar, 1), {count_}};
     if (type_.lower || type_.upper) type.constraint = type_.constraint;
     type.lower = at_missing(type_.lower);
     type.upper = at_missing(type_.upper);
@@ -89,7 +89,7 @@ class Filler {
 
   [[nodiscard]] ExprPtr at_missing(const ExprPtr& bound) const {
     if (!bound || is_scalar(bound->type)) return bound;
-    return tabulate(build_, array_of(type_.type.scalar, 1), {count_}, [&](const Exprs& entry) {
+    return tabulate(build_, scalar_array(type_.type.scalar, 1), {count_}, [&](const Exprs& entry) {
       Exprs at;
       for (int k = 1; k <= type_.type.rank(); ++k) {
         at.push_back(build_.element(places_, {entry[0], build_.integer(k)}));

@@ -9,16 +9,14 @@
 namespace mixwell::lang {
 namespace {
 
-using ast::Expr;
-using ast::Stmt;
-using Kind = Stmt::Kind;
+using StmtKind = ast::Stmt::Kind;
 
 constexpr auto kAssignments =
     std::to_array<std::string_view>({"=", "+=", "-=", "*=", "/=", ".*=", "./="});
 
 }  // namespace
 
-void Parser::declaration_or_statement(std::vector<Stmt>& block) {
+void Parser::declaration_or_statement(std::vector<ast::Stmt>& block) {
   if (at_declaration()) {
     declaration(block, true);
   } else if (!accept(";")) {
@@ -26,12 +24,13 @@ void Parser::declaration_or_statement(std::vector<Stmt>& block) {
   }
 }
 
-void Parser::declaration(std::vector<Stmt>& block, bool may_initialise) {
+void Parser::declaration(std::vector<ast::Stmt>& block, bool may_initialise) {
   const Span start = peek().span;
   const auto type = std::make_shared<const ast::SizedType>(sized_type());
   const Span type_span = since(start);
   do {
-    Stmt result{.kind = Kind::Declare, .name = new_name("the name of a variable"), .type = type};
+    ast::Stmt result{
+        .kind = StmtKind::Declare, .name = new_name("the name of a variable"), .type = type};
     if (at("[")) refuse_old_array(type_span, result.name.text);
     if (at("=") && !may_initialise) {
       fail(peek().span, "data and parameters cannot be given values in the program",
@@ -56,55 +55,56 @@ bool Parser::at_block() const {
   return !at("~", i) && !at("[", i);
 }
 
-Stmt Parser::statement() {
+ast::Stmt Parser::statement() {
   const Nested nested(*this);
   if (at_block()) return block();
   if (at("if") || at("while")) return branch_or_while();
   if (at("for")) return for_loop();
   if (at("profile")) return profile();
   const Span start = peek().span;
-  Stmt result = simple_statement();
+  ast::Stmt result = simple_statement();
   result.span = since(start);
   expect(";", "after the statement");
   return result;
 }
 
-Stmt Parser::block() {
+ast::Stmt Parser::block() {
   const Token& brace = peek();
   expect("{", "to open a block");
-  Stmt result{Kind::Block, brace.span};
+  ast::Stmt result{StmtKind::Block, brace.span};
   while (!closes(brace)) declaration_or_statement(result.body);
   return result;
 }
 
 // Always a block, so that a lone declaration has a scope of its own.
-Stmt Parser::substatement() {
+ast::Stmt Parser::substatement() {
   if (at_block()) return block();
-  Stmt result{Kind::Block, peek().span};
+  ast::Stmt result{StmtKind::Block, peek().span};
   declaration_or_statement(result.body);
   return result;
 }
 
-Stmt Parser::branch_or_while() {
+ast::Stmt Parser::branch_or_while() {
   const Token& keyword = advance();
   expect("(", fmt::format("after '{}'", keyword.text));
-  Stmt result{keyword.text == "if" ? Kind::If : Kind::While, {}, {}, list_of(expression())};
+  ast::Stmt result{
+      keyword.text == "if" ? StmtKind::If : StmtKind::While, {}, {}, list_of(expression())};
   if (at("=")) fail(peek().span, "'=' assigns, and '==' compares", rewritten(peek().span, "=="));
   expect(")", "after the condition");
   result.span = since(keyword.span);
   result.body.push_back(substatement());
-  if (result.kind == Kind::If && accept("else")) result.body.push_back(substatement());
+  if (result.kind == StmtKind::If && accept("else")) result.body.push_back(substatement());
   return result;
 }
 
-Stmt Parser::for_loop() {
+ast::Stmt Parser::for_loop() {
   const Span start = advance().span;
   expect("(", "after 'for'");
-  Stmt result{Kind::ForEach, {}, new_name("the name of the loop's variable")};
+  ast::Stmt result{StmtKind::ForEach, {}, new_name("the name of the loop's variable")};
   expect("in", "after the loop's variable");
   result.operands.push_back(expression());
   if (accept(":")) {
-    result.kind = Kind::For;
+    result.kind = StmtKind::For;
     result.operands.push_back(expression());
   }
   expect(")", "after the range of the loop");
@@ -113,7 +113,7 @@ Stmt Parser::for_loop() {
   return result;
 }
 
-Stmt Parser::profile() {
+ast::Stmt Parser::profile() {
   advance();
   expect("(", "after 'profile'");
   if (peek().kind != Token::Kind::String) expected("the profile's name in double quotes");
@@ -122,34 +122,35 @@ Stmt Parser::profile() {
   return block();
 }
 
-Stmt Parser::simple_statement() {
-  if (accept("break")) return {Kind::Break, {}};
-  if (accept("continue")) return {Kind::Continue, {}};
+ast::Stmt Parser::simple_statement() {
+  if (accept("break")) return {StmtKind::Break, {}};
+  if (accept("continue")) return {StmtKind::Continue, {}};
   if (accept("return")) {
-    return {Kind::Return, {}, {}, at(";") ? std::vector<Expr>{} : list_of(expression())};
+    return {StmtKind::Return, {}, {}, at(";") ? std::vector<ast::Expr>{} : list_of(expression())};
   }
   if (at("jacobian") || (at("target") && !at("(", 1))) {
     const std::string_view name = advance().text;
     expect("+=", fmt::format("after '{}'", name));
-    return {name == "target" ? Kind::Target : Kind::Jacobian, {}, {}, list_of(expression())};
+    return {
+        name == "target" ? StmtKind::Target : StmtKind::Jacobian, {}, {}, list_of(expression())};
   }
-  if (at("print")) return message(Kind::Print);
-  if (at("reject")) return message(Kind::Reject);
-  if (at("fatal_error")) return message(Kind::FatalError);
+  if (at("print")) return message(StmtKind::Print);
+  if (at("reject")) return message(StmtKind::Reject);
+  if (at("fatal_error")) return message(StmtKind::FatalError);
   if (is_prelude_ && at("(", 1)) {
-    if (at("require")) return message(Kind::Require);
-    if (at("insist")) return message(Kind::Insist);
-    if (at("explain")) return message(Kind::Explain);
+    if (at("require")) return message(StmtKind::Require);
+    if (at("insist")) return message(StmtKind::Insist);
+    if (at("explain")) return message(StmtKind::Explain);
   }
   return expression_statement();
 }
 
-Stmt Parser::message(Kind kind) {
+ast::Stmt Parser::message(StmtKind kind) {
   expect("(", fmt::format("after '{}'", advance().text));
-  Stmt result{kind, {}};
+  ast::Stmt result{kind, {}};
   do {
     if (peek().kind == Token::Kind::String) {
-      result.operands.push_back({Expr::Kind::String, peek().span, peek().text});
+      result.operands.push_back({ast::Expr::Kind::String, peek().span, peek().text});
       advance();
     } else {
       result.operands.push_back(expression());
@@ -159,25 +160,25 @@ Stmt Parser::message(Kind kind) {
   return result;
 }
 
-Stmt Parser::expression_statement() {
+ast::Stmt Parser::expression_statement() {
   const std::size_t start = position_;
   if (at("else")) fail(peek().span, "this 'else' follows no 'if'");
   if ((at("transformed") || at("generated") || at("{", 1)) && is_reserved(peek().text)) {
     expected("a statement", "The block before this one may lack its closing '}'.");
   }
-  Expr value = expression();
+  ast::Expr value = expression();
   if (accept("~")) return tilde(std::move(value));
   if (std::ranges::count(kAssignments, peek().text) > 0) {
     const Token& sign = advance();
-    return {Kind::Assign, {}, {sign.text, sign.span}, list_of(std::move(value), expression())};
+    return {StmtKind::Assign, {}, {sign.text, sign.span}, list_of(std::move(value), expression())};
   }
-  if (value.kind != Expr::Kind::Call && value.kind != Expr::Kind::BarCall) {
+  if (value.kind != ast::Expr::Kind::Call && value.kind != ast::Expr::Kind::BarCall) {
     refuse_statement(start, value);
   }
-  return {Kind::Call, {}, {}, list_of(std::move(value))};
+  return {StmtKind::Call, {}, {}, list_of(std::move(value))};
 }
 
-void Parser::refuse_statement(std::size_t start, const Expr& value) const {
+void Parser::refuse_statement(std::size_t start, const ast::Expr& value) const {
   for (std::size_t i = start; i + 1 < position_; ++i) {
     const Span arrow = join(tokens_[i].span, tokens_[i + 1].span);
     if (tokens_[i].text == "<" && tokens_[i + 1].text == "-" && arrow.length == 2) {
@@ -196,14 +197,15 @@ void Parser::refuse_statement(std::size_t start, const Expr& value) const {
        "Assign it with '=', give it a distribution with '~', or add it with 'target +='.");
 }
 
-Stmt Parser::tilde(Expr variate) {
+ast::Stmt Parser::tilde(ast::Expr variate) {
   if (peek().kind != Token::Kind::Word) expected("the name of a distribution after '~'");
   const Token& name = advance();
   expect("(", "after the name of the distribution");
-  std::vector<Expr> arguments = list_of(std::move(variate));
+  std::vector<ast::Expr> arguments = list_of(std::move(variate));
   if (!accept(")")) expressions(arguments, ")");
-  Stmt result{Kind::Tilde, {}, {name.text, name.span}};
-  result.operands.push_back(node(Expr::Kind::Call, name.span, name.text, std::move(arguments)));
+  ast::Stmt result{StmtKind::Tilde, {}, {name.text, name.span}};
+  result.operands.push_back(
+      node(ast::Expr::Kind::Call, name.span, name.text, std::move(arguments)));
   if (!at("T") || !at("[", 1)) return result;
   position_ += 2;
   result.operands.push_back(expression_unless(at(",")));

@@ -25,7 +25,7 @@ constexpr const char* kSectionOrder =
     "The blocks are, in order: functions, data, transformed data, parameters, transformed "
     "parameters, model, generated quantities.";
 
-std::string describe(const Token& token) {
+std::string token_in_words(const Token& token) {
   return token.kind == Token::Kind::End ? "the end of the file" : fmt::format("'{}'", token.text);
 }
 
@@ -78,7 +78,7 @@ void Parser::expect(std::string_view text, std::string_view where) {
   const Span& last = previous().span;
   const bool on_new_line = last.line != peek().span.line || last.file != peek().span.file;
   fail(on_new_line ? just_after(last) : peek().span,
-       fmt::format("expected '{}' {}, but found {}", text, where, describe(peek())));
+       fmt::format("expected '{}' {}, but found {}", text, where, token_in_words(peek())));
 }
 
 bool Parser::closes(const Token& brace) {
@@ -88,7 +88,7 @@ bool Parser::closes(const Token& brace) {
 
 void Parser::expected(std::string_view what, const std::string& hint) const {
   fail(peek().kind == Token::Kind::End ? just_after(previous().span) : peek().span,
-       fmt::format("expected {}, but found {}", what, describe(peek())), hint);
+       fmt::format("expected {}, but found {}", what, token_in_words(peek())), hint);
 }
 
 void Parser::too_deep(const Span& span) {

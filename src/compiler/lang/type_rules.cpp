@@ -6,7 +6,7 @@
 namespace mixwell::lang {
 namespace {
 
-constexpr auto kKeywords = std::to_array<TypeKeyword>({
+constexpr auto kTypeKeywords = std::to_array<TypeKeyword>({
     {"int", Form::Scalar, Scalar::Int, 0},
     {"real", Form::Scalar, Scalar::Real, 0},
     {"complex", Form::Scalar, Scalar::Complex, 0},
@@ -42,10 +42,10 @@ std::string element_name(const Type& type) {
   }
   if (type.form == Form::String) return "string";
   if (type.form == Form::Function) return "function";
-  const auto* keyword = std::ranges::find_if(kKeywords, [&](const TypeKeyword& candidate) {
+  const auto* keyword = std::ranges::find_if(kTypeKeywords, [&](const TypeKeyword& candidate) {
     return candidate.form == type.form && candidate.scalar == type.scalar;
   });
-  return keyword == kKeywords.end() ? "void" : std::string(keyword->name);
+  return keyword == kTypeKeywords.end() ? "void" : std::string(keyword->name);
 }
 
 }  // namespace
@@ -94,13 +94,13 @@ std::optional<Type> common_type(const Type& a, const Type& b) {
 }
 
 const TypeKeyword* find_type_keyword(std::string_view name) {
-  const auto* found = std::ranges::find(kKeywords, name, &TypeKeyword::name);
-  return found == kKeywords.end() ? nullptr : found;
+  const auto* found = std::ranges::find(kTypeKeywords, name, &TypeKeyword::name);
+  return found == kTypeKeywords.end() ? nullptr : found;
 }
 
 std::vector<std::string_view> type_keyword_names() {
   std::vector<std::string_view> names{"array", "tuple"};
-  for (const TypeKeyword& keyword : kKeywords) names.push_back(keyword.name);
+  for (const TypeKeyword& keyword : kTypeKeywords) names.push_back(keyword.name);
   return names;
 }
 

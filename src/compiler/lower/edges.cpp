@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/lower/lowering.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::lower {
 namespace {
 
 using namespace ir;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 // Rounding may break a bound by this share of the values, or by this much after a cancellation.
 constexpr double relative_rounding = 1e-12;
 constexpr double absolute_rounding = 1e-14;

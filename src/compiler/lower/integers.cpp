@@ -4,17 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 
 #include "compiler/lang/walk.hpp"
 #include "compiler/lower/loaded_program.hpp"
 #include "mixwell/error.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::lower {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 
 bool depends_on_parameters(const lang::Program& program, const lang::Expr& value) {
   std::set<const lang::Variable*> varying;

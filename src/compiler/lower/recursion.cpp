@@ -24,7 +24,7 @@ using runtime::Array;
 using runtime::Machine;
 
 // The arguments of the compiled function. The first three are those of any gradient.
-enum Position : std::uint8_t { kValues, kSum, kGradient, kSizes, kSeed };
+enum CallPosition : std::uint8_t { kCallValues, kCallSum, kCallGradient, kCallSizes, kCallSeed };
 
 // What a machine keeps of the last call that it ran.
 enum Kept : std::uint8_t { kResultSizes, kResultValues, kArgumentSizes, kArgumentValues, kScratch };
@@ -32,7 +32,7 @@ enum Kept : std::uint8_t { kResultSizes, kResultValues, kArgumentSizes, kArgumen
 // Half of the usual stack of a thread.
 constexpr std::uintptr_t most_stack_bytes = std::uintptr_t{4} << 20;
 // On a smaller stack, the deepest call still needs some.
-constexpr std::size_t spare_stack_bytes = std::size_t{1} << 18;
+constexpr std::size_t spare_call_bytes = std::size_t{1} << 18;
 
 const lang::Type real_type{lang::Form::Scalar};
 
@@ -122,7 +122,7 @@ Status descend(const CompiledFunction& function, const Subroutine& code, Machine
   CallStack deeper = calls.depth == 0 ? CallStack{&caller, here, 0, calls.is_reversing} : calls;
   ++deeper.depth;
   check_stop();
-  if (deeper.base - here > most_stack_bytes || base::stack_at_hand() < spare_stack_bytes) {
+  if (deeper.base - here > most_stack_bytes || base::stack_at_hand() < spare_call_bytes) {
     if (function.explains) {
       caller.text += fmt::format("{} has called itself {} times without returning", function.name,
                                  deeper.depth);
@@ -214,8 +214,8 @@ ir::Function write_function(const Lowering& caller, const lang::Function& functi
   const bool has_target = carries_target(caller, function);
   if (has_target) types.push_back(real_type);
   std::vector<Value> arguments =
-      unpack_values(out, types, out.argument(kSizes, out.integer(size_count(types)), true),
-                    [&](Id size) { return out.argument(kValues, size, true); });
+      unpack_values(out, types, out.argument(kCallSizes, out.integer(size_count(types)), true),
+                    [&](Id size) { return out.argument(kCallValues, size, true); });
   if (has_target) {
     inner.target = out.slot(ir::Type::Real);
     out.store(inner.target, arguments.back().scalar());
@@ -225,8 +225,8 @@ ir::Function write_function(const Lowering& caller, const lang::Function& functi
   if (has_target) results.push_back(scalar_value(out, out.load(inner.target)));
   const auto [sizes, values] = pack_values(out, results);
   if (is_seeded) {
-    const Id seed = out.argument(kSeed, values.rows, true);
-    const Id sum = out.argument(kSum, out.integer(1), false);
+    const Id seed = out.argument(kCallSeed, values.rows, true);
+    const Id sum = out.argument(kCallSum, out.integer(1), false);
     out.loop(values.rows, [&](Id k) {
       out.accumulate(sum, out.apply(Op::Scale, {out.load(seed, k), out.load(values.buffer, k)}));
     });

@@ -32,8 +32,8 @@ enum Argument : std::uint8_t {
   kControls,
   kPoints,
   kParameters,
-  kConstants,
-  kSizes,
+  kCapturedConstants,
+  kCapturedSizes,
   kStates,
   kOutcome
 };

@@ -17,6 +17,7 @@
 #include "compiler/ir/propagate.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/lower/callback_arguments.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::lower {
 namespace {
@@ -25,7 +26,7 @@ using namespace ir;
 using namespace callback_arguments;
 using Kind = runtime::Switch::Kind;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 constexpr std::int64_t words_per_switch = sizeof(runtime::Switch) / sizeof(double);
 // Of the terms of a quantity: what rounding may make of it, where they cancel.
 constexpr double rounding_error = 1e-14;

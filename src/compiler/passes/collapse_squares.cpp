@@ -20,7 +20,7 @@ using namespace ir;
 constexpr std::size_t most_atoms = 128;
 // Beyond this, writing out a whole triangle for each group makes too much code.
 constexpr std::size_t most_written_out = 100;
-constexpr double gather_cost = 12;
+constexpr double group_gather_cost = 12;
 constexpr std::size_t block_rows = 4096;
 
 // A product of values and reciprocals.
@@ -303,7 +303,7 @@ class SquareCollapser : public RowRewriter {
     const Layout tall = one_square_to_a_row(*wide);
     const auto cost = [&](std::size_t height, std::size_t width) {
       return static_cast<double>(height) *
-             (static_cast<double>(width) + gather_cost * static_cast<double>(keys.size()));
+             (static_cast<double>(width) + group_gather_cost * static_cast<double>(keys.size()));
     };
     const double wide_cost = cost(wide->origins.size(), width_of(*wide));
     const double tall_cost = cost(tall.origins.size(), quadratic.form.size());

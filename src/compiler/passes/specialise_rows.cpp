@@ -11,9 +11,9 @@ using namespace ir;
 
 constexpr std::size_t most_kinds = 8;
 constexpr std::size_t most_nodes = 1500;
-constexpr double most_steps = 12;
+constexpr double most_row_steps = 12;
 // Of an index that stops being consecutive once the rows are dealt out.
-constexpr double gather_cost = 40;
+constexpr double dealt_index_cost = 40;
 constexpr double least_skipped_cost = 12;
 
 class RowSpecialiser : public RowRewriter {
@@ -29,7 +29,8 @@ class RowSpecialiser : public RowRewriter {
       const Linear index(in, in[id][1]);
       const auto is_row = [&](const Linear::Multiple& term) { return rows.is_on_path(term.id); };
       if (std::none_of(index.terms.begin(), index.terms.end(), is_row)) continue;
-      cost += gather_cost * expected_runs(in, id) / expected_runs(in, in.in(rows.region()).front());
+      cost += dealt_index_cost * expected_runs(in, id) /
+              expected_runs(in, in.in(rows.region()).front());
     }
     return cost;
   }
@@ -43,7 +44,7 @@ class RowSpecialiser : public RowRewriter {
       const Node& node = in[id];
       if (!is_control(node.op) || node.op == Op::While || rows.is_on_path(id) ||
           !rows.is_column(node[0]) || !usage.contains(rows.nest(), node[0]) ||
-          (node.op == Op::For && in[node[0]].range.high > most_steps)) {
+          (node.op == Op::For && in[node[0]].range.high > most_row_steps)) {
         continue;
       }
       const double work = expected_cost(in, node.body) +

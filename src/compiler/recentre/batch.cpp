@@ -12,8 +12,8 @@ using runtime::Index, runtime::View;
 // Measured, forward and backward together, in the operations that a compiled gradient is counted
 // in.
 constexpr double batch_cost = 3000;
-constexpr double column_cost = 110;
-constexpr double entry_cost = 18;
+constexpr double batch_column_cost = 110;
+constexpr double batch_entry_cost = 18;
 constexpr double shared_target_cost = 60;
 constexpr double shared_product_cost = 1.5;
 constexpr double own_product_cost = 8;
@@ -62,7 +62,7 @@ double Batch::operations() const {
   const auto count = [](std::size_t number) { return static_cast<double>(number); };
   return batch_cost + shared_target_cost * count(shared_targets_.size()) +
          listed_cost * count(listed_.size()) +
-         count(members_) * (column_cost + entry_cost * count(slots_) +
+         count(members_) * (batch_column_cost + batch_entry_cost * count(slots_) +
                             shared_product_cost * count(shared_targets_.size()) +
                             own_product_cost * count(own_targets_.size()));
 }

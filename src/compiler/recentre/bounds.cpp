@@ -22,13 +22,13 @@ bool is_bound(const Graph& graph, Id id) {
          graph.op(graph.operand(id, 0)) == Op::Argument;
 }
 
-bool is_sum(Op op) { return op == Op::Add || op == Op::Sub; }
+bool adds_or_subtracts(Op op) { return op == Op::Add || op == Op::Sub; }
 
 // The one operand that varies, of a node that only shifts or scales it; or else opaque.
 Id shifted_operand(const Graph& graph, Id id) {
   const Op op = graph.op(id);
   if (op == Op::Neg) return graph.operand(id, 0);
-  if (!is_sum(op) && op != Op::Mul && op != Op::Div) return Graph::opaque;
+  if (!adds_or_subtracts(op) && op != Op::Mul && op != Op::Div) return Graph::opaque;
   if (graph.real(graph.operand(id, 1))) return graph.operand(id, 0);
   return op != Op::Div && graph.real(graph.operand(id, 0)) ? graph.operand(id, 1) : Graph::opaque;
 }
@@ -56,7 +56,7 @@ std::vector<bool> find_inner(const Graph& graph, const Uses& uses) {
   for (const Id id : uses.needed | std::views::reverse) {
     if (is_bound(graph, id)) continue;
     const bool passes =
-        is_sum(graph.op(id)) || shifted_operand(graph, id) != Graph::opaque ||
+        adds_or_subtracts(graph.op(id)) || shifted_operand(graph, id) != Graph::opaque ||
         (graph.op(id) == Op::Log1pExp && graph.op(graph.operand(id, 0)) == Op::Argument);
     if (passes && !is_inner[id]) continue;
     for (const Id operand : graph.operands(id)) is_inner[operand] = true;
@@ -178,7 +178,7 @@ void find_bounded(const Graph& graph, const Uses& uses, std::span<Group> paramet
     } else if (shifted[operand].bound != Graph::opaque) {
       shifted[id] = shifted[operand].through(graph, id);
       if (is_inner[id] && shifted[id].first * shifted[id].last < 0) note(shifted[id].bound);
-    } else if (is_sum(graph.op(id)) && is_inner[id]) {
+    } else if (adds_or_subtracts(graph.op(id)) && is_inner[id]) {
       for (const Id term : graph.operands(id)) note(shifted[term].bound);
     }
   }

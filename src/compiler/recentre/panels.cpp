@@ -23,7 +23,7 @@ constexpr std::uint32_t panel_width = 4;
 constexpr double column_cost = 300;
 constexpr double entry_cost = 30;
 constexpr double update_cost = 60;
-constexpr double product_cost = 2.5;
+constexpr double panel_product_cost = 2.5;
 constexpr double pair_cost = 8;
 // In a shorter run, vectors mostly wait for the stores of the update before.
 constexpr std::uint32_t shortest_run = 12;
@@ -227,7 +227,7 @@ void Panels::add_updates(const Layout& layout, std::uint32_t first, std::uint32_
   const auto end_run = [&] {
     if (run >= shortest_run) {
       updates_.push_back({pairs_[pairs_.size() - run], source, run, width, true});
-      operations_ += (update_cost + product_cost * run) * width;
+      operations_ += (update_cost + panel_product_cost * run) * width;
       pairs_.resize(pairs_.size() - run);
     }
     run = 0;

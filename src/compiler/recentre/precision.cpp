@@ -19,7 +19,7 @@ constexpr std::uint32_t dense_row = Term::offset;
 // Forward and backward together, as in panels.cpp. Neighbouring entries go in vectors.
 constexpr double coefficient_cost = 18;
 constexpr double neighbour_cost = 5;
-constexpr double product_cost = 90;
+constexpr double factor_product_cost = 90;
 // The plan and each fit visit every pair of a site's terms, in some tens of nanoseconds. So many
 // are always allowed, and beyond that one for every few operations that a step may take.
 constexpr double free_visits = 1e7;
@@ -292,7 +292,7 @@ void Precision::add_prior(std::uint32_t latent, double mean, double variance,
 }
 
 double Precision::operations() const {
-  double total = elimination.operations() + product_cost * products.size();
+  double total = elimination.operations() + factor_product_cost * products.size();
   for (std::size_t k = 0; k < positions.size(); ++k)
     total += k > 0 && positions[k] == positions[k - 1] + 1 ? neighbour_cost : coefficient_cost;
   return total;

@@ -20,7 +20,7 @@ using ir::Node, ir::Type;
 
 // A row of a regression takes about a dozen.
 constexpr Id most_nodes = 16'000'000;
-constexpr std::int64_t most_steps = 120'000'000;
+constexpr std::int64_t most_traced_steps = 120'000'000;
 // By the end of the analysis.
 constexpr double bytes_for_a_node = 100;
 // A product or a solve of matrices is written out only if it has no more terms for each element.
@@ -117,9 +117,9 @@ class Tracer : public ir::PartialEvaluator<Tracer, Id> {
 
   void spend(std::int64_t steps) {
     steps_ += steps;
-    if (steps_ > most_steps || graph_.size() > most_nodes) throw OutOfProportion{};
+    if (steps_ > most_traced_steps || graph_.size() > most_nodes) throw OutOfProportion{};
     if (steps_ < next_look_) return;
-    next_look_ = steps_ + most_steps / 100;
+    next_look_ = steps_ + most_traced_steps / 100;
     check_stop();
     if (!base::has_room_for(bytes_for_a_node * graph_.size())) throw OutOfProportion{};
   }
@@ -310,7 +310,7 @@ class Tracer : public ir::PartialEvaluator<Tracer, Id> {
   // Kept, since a running maximum is a chain of choices as long as the data.
   std::unordered_map<Id, Type> choice_types_;
   std::int64_t steps_ = 0;
-  std::int64_t next_look_ = most_steps / 100;
+  std::int64_t next_look_ = most_traced_steps / 100;
   // Of an index or a loop.
   bool has_lost_track_ = false;
 };

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <numbers>
 #include <tuple>
 #include <utility>
 
 #include "compiler/runtime/dual.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::runtime {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::infinity;
+using numerics::not_a_number;
 constexpr double log_two_pi = 1.8378770664093454836;
 constexpr double stirling_start = 10;
 // Continued fractions are slowest at the mean, where this suffices for shapes up to 1e16.

@@ -14,10 +14,10 @@
 namespace mixwell::runtime {
 namespace {
 
-constexpr int kStages = 3;
+constexpr int kRadauStages = 3;
 constexpr double kRoot6 = 2.449489742783178;
-constexpr double kNodes[] = {(4 - kRoot6) / 10, (4 + kRoot6) / 10, 1};
-constexpr double kWeights[kStages][kStages] = {
+constexpr double kRadauNodes[] = {(4 - kRoot6) / 10, (4 + kRoot6) / 10, 1};
+constexpr double kRadauWeights[kRadauStages][kRadauStages] = {
     {(88 - 7 * kRoot6) / 360, (296 - 169 * kRoot6) / 1800, (-2 + 3 * kRoot6) / 225},
     {(296 + 169 * kRoot6) / 1800, (88 + 7 * kRoot6) / 360, (-2 - 3 * kRoot6) / 225},
     {(16 - kRoot6) / 36, (16 + kRoot6) / 36, 1.0 / 9}};
@@ -27,11 +27,11 @@ constexpr double kGamma = 0.27488882959567734;
 constexpr Index kStepWork = 15'000;
 
 // The weights of the stages in the quadratic through them, at a fraction of the step.
-std::array<double, kStages> interpolation_weights(double at) {
-  std::array<double, kStages> weights{1, 1, 1};
-  for (int i = 0; i < kStages; ++i) {
-    for (int j = 0; j < kStages; ++j) {
-      if (j != i) weights[i] *= (at - kNodes[j]) / (kNodes[i] - kNodes[j]);
+std::array<double, kRadauStages> interpolation_weights(double at) {
+  std::array<double, kRadauStages> weights{1, 1, 1};
+  for (int i = 0; i < kRadauStages; ++i) {
+    for (int j = 0; j < kRadauStages; ++j) {
+      if (j != i) weights[i] *= (at - kRadauNodes[j]) / (kRadauNodes[i] - kRadauNodes[j]);
     }
   }
   return weights;
@@ -112,11 +112,12 @@ class Radau {
 
   // An ordinary equation is taken as F = f(t, y) - y'.
   bool evaluate_stages(double h, bool with_jacobians) {
-    for (int i = 0; i < kStages; ++i) {
-      x_(0, 0) = time_ + kNodes[i] * h;
+    for (int i = 0; i < kRadauStages; ++i) {
+      x_(0, 0) = time_ + kRadauNodes[i] * h;
       for (Index k = 0; k < n_; ++k) {
         double change = 0;
-        for (int j = 0; j < kStages; ++j) change += kWeights[i][j] * stages_(j * n_ + k, 0);
+        for (int j = 0; j < kRadauStages; ++j)
+          change += kRadauWeights[i][j] * stages_(j * n_ + k, 0);
         x_(1 + k, 0) = state_(k, 0) + h * change;
         if (!is_ordinary_) x_(1 + n_ + k, 0) = stages_(i * n_ + k, 0);
       }
@@ -136,10 +137,10 @@ class Radau {
 
   void factor_newton_matrix(double h) {
     set_zero(newton_.factors);
-    for (int i = 0; i < kStages; ++i) {
-      for (int j = 0; j < kStages; ++j) {
+    for (int i = 0; i < kRadauStages; ++i) {
+      for (int j = 0; j < kRadauStages; ++j) {
         const View block = newton_.factors.block(i * n_, j * n_, n_, n_);
-        add_scaled(block, h * kWeights[i][j], partials(i, 1, n_));
+        add_scaled(block, h * kRadauWeights[i][j], partials(i, 1, n_));
         if (i == j) add_slope_partials(block, i);
       }
     }
@@ -148,11 +149,11 @@ class Radau {
 
   void predict_stages(double h) {
     const bool extrapolates = h <= 10 * last_step_;
-    for (int i = 0; i < kStages; ++i) {
-      const auto weights = interpolation_weights(1 + kNodes[i] * h / last_step_);
+    for (int i = 0; i < kRadauStages; ++i) {
+      const auto weights = interpolation_weights(1 + kRadauNodes[i] * h / last_step_);
       for (Index k = 0; k < n_; ++k) {
         double slope = 0;
-        for (int j = 0; j < kStages; ++j) slope += weights[j] * last_stages_(j * n_ + k, 0);
+        for (int j = 0; j < kRadauStages; ++j) slope += weights[j] * last_stages_(j * n_ + k, 0);
         stages_(i * n_ + k, 0) = extrapolates ? slope : is_ordinary_ ? 0 : slope_(k, 0);
       }
     }
@@ -199,7 +200,7 @@ class Radau {
     const View unknowns = stages_.some_columns(1, width_ - 1);
     const Index parameters = problem_.function.parameter_count();
     set_zero(unknowns);
-    for (int i = 0; i < kStages; ++i) {
+    for (int i = 0; i < kRadauStages; ++i) {
       const View side = stage(unknowns, i);
       add_product(side, -1, partials(i, 1, n_), state_.some_columns(1, width_ - 1));
       add_scaled(side.some_columns(0, parameters), -1, partials(i, own_inputs_, parameters));
@@ -214,7 +215,7 @@ class Radau {
     const View error = error_.some_columns(0, known_slopes_);
     copy(slope_.some_columns(0, known_slopes_), mismatch);
     const auto weights = interpolation_weights(0);
-    for (int i = 0; i < kStages; ++i) {
+    for (int i = 0; i < kRadauStages; ++i) {
       add_scaled(mismatch, -weights[i], stage(stages_, i).some_columns(0, known_slopes_));
     }
     set_zero(filter_.factors);
@@ -240,18 +241,19 @@ class Radau {
       return 1;
     }
     copy(state_.some_columns(0, 1), reached_);
-    for (int j = 0; j < kStages; ++j) {
-      add_scaled(reached_, h * kWeights[kStages - 1][j], stage(stages_, j).some_columns(0, 1));
+    for (int j = 0; j < kRadauStages; ++j) {
+      add_scaled(reached_, h * kRadauWeights[kRadauStages - 1][j],
+                 stage(stages_, j).some_columns(0, 1));
     }
     return crossings_->review(progress_.knot(),
-                              {reached, reached_.data, stage(stages_, kStages - 1).data});
+                              {reached, reached_.data, stage(stages_, kRadauStages - 1).data});
   }
 
   void accept(double h) {
-    for (int j = 0; j < kStages; ++j) {
-      add_scaled(state_, h * kWeights[kStages - 1][j], stage(stages_, j));
+    for (int j = 0; j < kRadauStages; ++j) {
+      add_scaled(state_, h * kRadauWeights[kRadauStages - 1][j], stage(stages_, j));
     }
-    copy(stage(stages_, kStages - 1), slope_);
+    copy(stage(stages_, kRadauStages - 1), slope_);
     copy(stages_.some_columns(0, 1), last_stages_);
     known_slopes_ = width_;
     last_step_ = h;
@@ -271,10 +273,10 @@ class Radau {
   std::vector<std::vector<double>> storage_;
   View state_ = progress_.state, slope_ = progress_.slope, reached_ = allocate(n_, 1);
   View mismatch_ = allocate(n_, width_), error_ = allocate(n_, width_);
-  View stages_ = allocate(kStages * n_, width_), last_stages_ = allocate(kStages * n_, 1);
-  View x_ = allocate(inputs_, 1), residual_ = allocate(kStages * n_, 1);
-  View jacobians_ = allocate(inputs_, kStages* n_);
-  Lu newton_{allocate(kStages * n_, kStages* n_), allocate(kStages* n_, 1).data};
+  View stages_ = allocate(kRadauStages * n_, width_), last_stages_ = allocate(kRadauStages * n_, 1);
+  View x_ = allocate(inputs_, 1), residual_ = allocate(kRadauStages * n_, 1);
+  View jacobians_ = allocate(inputs_, kRadauStages* n_);
+  Lu newton_{allocate(kRadauStages * n_, kRadauStages* n_), allocate(kRadauStages* n_, 1).data};
   Lu filter_{allocate(n_, n_), allocate(n_, 1).data};
 };
 

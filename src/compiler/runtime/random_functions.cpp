@@ -4,18 +4,18 @@
 #include <boost/random/poisson_distribution.hpp>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <numbers>
 
 #include "compiler/runtime/dual.hpp"
 #include "compiler/runtime/functions.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::runtime {
 namespace {
 
 using std::numbers::pi;
 
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::not_a_number;
 constexpr double largest_count = 1e15;
 
 // Marsaglia and Tsang (2000), for a shape of at least 1.
@@ -91,7 +91,7 @@ double hypergeometric(Rng& rng, double draws, double a, double b) {
 
 using Arguments = const double*;
 
-constexpr auto table = std::to_array<RandomFunction>({
+constexpr auto random_table = std::to_array<RandomFunction>({
     {"unit_uniform_rng", [](Rng& rng, Arguments) { return rng.uniform(); }},
     {"unit_normal_rng", [](Rng& rng, Arguments) { return rng.normal(); }},
     {"unit_exponential_rng", [](Rng& rng, Arguments) { return rng.exponential(); }},
@@ -105,6 +105,6 @@ constexpr auto table = std::to_array<RandomFunction>({
 
 }  // namespace
 
-std::span<const RandomFunction> random_functions() { return table; }
+std::span<const RandomFunction> random_functions() { return random_table; }
 
 }  // namespace mixwell::runtime

@@ -7,11 +7,11 @@
 #include <boost/math/special_functions/owens_t.hpp>
 #include <cmath>
 #include <exception>
-#include <limits>
 #include <numbers>
 
 #include "compiler/runtime/functions.hpp"
 #include "compiler/runtime/log_special.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::runtime {
 namespace {
@@ -21,8 +21,8 @@ namespace policies = math::policies;
 using std::numbers::pi;
 using std::numbers::sqrt2;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::infinity;
+using numerics::not_a_number;
 
 using Policy = policies::policy<
     policies::domain_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
@@ -117,7 +117,7 @@ int whole(double x) { return static_cast<int>(std::fmin(std::fmax(x, -1e9), 1e9)
 
 using Arguments = const double*;
 
-constexpr auto table = std::to_array<ScalarFunction>({
+constexpr auto scalar_table = std::to_array<ScalarFunction>({
     {"scale_by_power_of_two", [](Arguments x) { return std::ldexp(x[0], whole(x[1])); }},
     {"truncated_remainder", [](Arguments x) { return std::fmod(x[0], x[1]); }},
     {"hypotenuse", [](Arguments x) { return std::hypot(x[0], x[1]); }},
@@ -147,6 +147,6 @@ constexpr auto table = std::to_array<ScalarFunction>({
 
 }  // namespace
 
-std::span<const ScalarFunction> scalar_functions() { return table; }
+std::span<const ScalarFunction> scalar_functions() { return scalar_table; }
 
 }  // namespace mixwell::runtime

@@ -8,7 +8,7 @@
 namespace mixwell::runtime {
 namespace {
 
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kRounding = std::numeric_limits<double>::epsilon();
 constexpr double kNothing = std::numeric_limits<double>::quiet_NaN();
 constexpr Switch kUnknown{kNothing, {kNothing, kNothing}, 0, 0};
 constexpr std::size_t kFirstCapacity = 8;
@@ -52,7 +52,7 @@ class Switches::Search {
   static constexpr int kMostCloserLooks = 500;
 
   [[nodiscard]] double resolution(double a, double b) const {
-    return kEpsilon * std::max({std::abs(a), std::abs(b), least_scale_});
+    return kRounding * std::max({std::abs(a), std::abs(b), least_scale_});
   }
   [[nodiscard]] bool is_watched(const Switch& found) const {
     return found.follows_state() == (group_ == Group::OfState);

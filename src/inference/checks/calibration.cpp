@@ -10,7 +10,7 @@
 namespace mixwell::checks {
 namespace {
 
-constexpr std::size_t most_groups = 10;
+constexpr std::size_t most_calibration_groups = 10;
 constexpr std::size_t rows_in_a_group = 8;
 
 // Sums over the rows of a group. Each pair is of the data's residuals and of a replicate's.
@@ -25,7 +25,7 @@ std::vector<Group> groups_of(const Outcome& outcome, std::size_t draw, std::size
   while (shares.size() + 1 < count) {
     shares.push_back(static_cast<double>(shares.size() + 1) / static_cast<double>(count));
   }
-  const Vector edges = quantiles(thinned(expected, 50 * most_groups), shares);
+  const Vector edges = quantiles(thinned(expected, 50 * most_calibration_groups), shares);
   std::vector<Group> groups(count);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     Group& group = groups[std::ranges::lower_bound(edges, expected[i]) - edges.begin()];
@@ -45,7 +45,8 @@ std::vector<Group> groups_of(const Outcome& outcome, std::size_t draw, std::size
 
 std::optional<Check> check_calibration(const Comparison& comparison, const Judge& judge) {
   const Outcome& outcome = comparison.outcome;
-  const std::size_t count = std::min(most_groups, outcome.values.size() / rows_in_a_group);
+  const std::size_t count =
+      std::min(most_calibration_groups, outcome.values.size() / rows_in_a_group);
   if (outcome.expected.empty() || !outcome.bounds.empty() || count < 2) return {};
   const Range reach = Range().include(outcome.expected[0]);
   if (!(reach.low < reach.high)) return {};

@@ -28,7 +28,8 @@ Vector excess_below(const Vector& places) {
 
 // A tie, a whole number or a censored row has a stretch of places, and gets a random one of them
 // (Czado, Gneiting and Held, 2009).
-double place_of(const Outcome& outcome, std::size_t row, const Vector& log_weights, Rng& rng) {
+double place_among_replicates(const Outcome& outcome, std::size_t row, const Vector& log_weights,
+                              Rng& rng) {
   const Range truth = outcome.bounds.empty() ? Range{outcome.values[row], outcome.values[row]}
                                              : outcome.bounds[row];
   double below = 0, within = 0;
@@ -71,7 +72,7 @@ std::optional<Check> check_loo_pit(const Comparison& comparison, Judge& judge) {
       log_weights[s] = -outcome.log_likelihoods[s][row];
     if (numerics::smooth_weights(log_weights) > numerics::pareto_k_limit(log_weights.size()))
       ++unreliable;
-    places.push_back(place_of(outcome, row, log_weights, judge.rng));
+    places.push_back(place_among_replicates(outcome, row, log_weights, judge.rng));
   }
   Table uniform;
   for (Vector sample(rows); uniform.size() < uniform_samples;) {

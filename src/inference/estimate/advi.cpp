@@ -14,10 +14,10 @@ using namespace numerics;
 
 namespace {
 
-constexpr std::size_t least_pairs = 256;
-constexpr std::size_t usual_memory = 20;
-constexpr std::size_t usual_most_steps = 2000;
-constexpr double tolerance = 1e-7;
+constexpr std::size_t least_advi_pairs = 256;
+constexpr std::size_t advi_memory = 20;
+constexpr std::size_t most_advi_steps = 2000;
+constexpr double advi_tolerance = 1e-7;
 
 // The bound, as a function of the mean, the log of the factor's diagonal and, at full rank, the
 // rows below that diagonal. It leaves out the entropy of the noise.
@@ -99,12 +99,13 @@ Position narrowed(Bound& bound, Vector parameters, std::size_t size) {
 // Sets the bound and the determinant, and returns the parameters at the top.
 Vector climb(Bound& bound, Vector parameters, std::size_t size, const Effort& effort,
              Fitted& fitted) {
-  const std::size_t most_steps = effort.max_steps.value_or(usual_most_steps);
+  const std::size_t most_steps = effort.max_steps.value_or(most_advi_steps);
   Ascent ascent(bound, narrowed(bound, std::move(parameters), size),
-                effort.history.value_or(usual_memory));
+                effort.history.value_or(advi_memory));
   bool is_stuck = false;
   bool is_enough = false;
-  for (std::size_t steps = 0; steps < most_steps && !ascent.has_converged(tolerance); ++steps) {
+  for (std::size_t steps = 0; steps < most_steps && !ascent.has_converged(advi_tolerance);
+       ++steps) {
     is_stuck = !ascent.step();
     is_enough = !is_stuck && ascent.passes(effort.is_enough);
     if (is_stuck || is_enough) break;
@@ -113,14 +114,14 @@ Vector climb(Bound& bound, Vector parameters, std::size_t size, const Effort& ef
   const Values log_scales = Values(top.point).subspan(size, size);
   // For a normal target the start is the top already, and no step can show the ascent its scale.
   fitted.has_converged = is_enough || ascent.has_converged(1e-3) ||
-                         (is_stuck && dot(top.gradient, top.gradient) < tolerance);
+                         (is_stuck && dot(top.gradient, top.gradient) < advi_tolerance);
   fitted.elbo = top.value + static_cast<double>(size) * (half_log_two_pi + 0.5);
   fitted.normal.log_volume = std::reduce(log_scales.begin(), log_scales.end());
   return top.point;
 }
 
 std::size_t pairs_for(const Effort& effort) {
-  return std::max(least_pairs, (effort.elbo_draws + 1) / 2);
+  return std::max(least_advi_pairs, (effort.elbo_draws + 1) / 2);
 }
 
 Fitted fit_mean_field(Objective& objective, const Normal& start, const Effort& effort, Rng& rng) {

@@ -36,7 +36,7 @@ constexpr double most_reliable_error = 0.2;
 constexpr std::size_t draws_for_correlations = 5;
 
 // The normal with the moments of the first `count` draws of each chain. Its axes are triangular.
-Normal match_moments(const std::vector<Rows>& chains, std::size_t count) {
+Normal normal_like(const std::vector<Rows>& chains, std::size_t count) {
   const std::size_t size = chains[0].width();
   Rows centred(0, size);
   for (const Rows& chain : chains) {
@@ -86,7 +86,7 @@ struct Ratios {
 Ratios measure_ratios(const Target& target, const Labellings& labellings,
                       const std::vector<Rows>& chains, std::size_t half,
                       const EvidenceOptions& options) {
-  const Normal normal = match_moments(chains, half);
+  const Normal normal = normal_like(chains, half);
   const std::size_t count = half * chains.size();
   Ratios ratios{Vector(count), Vector(count * proposals_per_draw)};
   base::parallel_for(chains.size(), options.threads, [&](std::size_t chain) {

@@ -18,7 +18,7 @@ using namespace numerics;
 
 namespace {
 
-using Group = std::vector<std::uint32_t>;
+using Indices = std::vector<std::uint32_t>;
 
 // A difference moves no coordinate further than this, for its size, nor by more than so many
 // standard deviations. At fourth order, that balances rounding against the terms left out.
@@ -33,16 +33,16 @@ void require_size(std::string_view name, std::size_t size, std::size_t wanted) {
 
 // The direct method of Powell and Toint (1979). No two columns of a group share a row, but for the
 // rows of earlier groups, which symmetry has already given. So the fullest columns go first.
-std::vector<Group> colour(const HessianPattern& pattern) {
-  Group waiting(pattern.size());
+std::vector<Indices> colour(const HessianPattern& pattern) {
+  Indices waiting(pattern.size());
   std::iota(waiting.begin(), waiting.end(), 0);
   std::ranges::stable_sort(waiting, std::greater(),
                            [&](std::uint32_t column) { return pattern[column].size(); });
-  std::vector<Group> groups;
+  std::vector<Indices> groups;
   std::vector<bool> is_known(pattern.size());
   while (!waiting.empty()) {
-    Group& group = groups.emplace_back();
-    Group passed_over;
+    Indices& group = groups.emplace_back();
+    Indices passed_over;
     std::vector<bool> is_taken(pattern.size());
     for (const std::uint32_t column : waiting) {
       const bool clashes =
@@ -154,10 +154,10 @@ HessianEntries Hessian::entries() {
   if (colours() == 0) return {};
   const HessianPattern& columns = *pattern();
   HessianEntries found;
-  for (const Group& row : columns) found.emplace_back(row.size());
+  for (const Indices& row : columns) found.emplace_back(row.size());
   std::vector<bool> is_known(columns.size());
   Vector product(columns.size());
-  for (const Group& group : groups_) {
+  for (const Indices& group : groups_) {
     Vector direction(columns.size());
     for (const std::uint32_t i : group) direction[i] = 1;
     multiply(direction, product);

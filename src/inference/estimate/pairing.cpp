@@ -21,11 +21,11 @@ using numerics::Vector;
 using Column = Observations::Column;
 
 // Files hold numbers to 15 digits or so, and two programs round a function of them differently.
-constexpr double tolerance = 1e-11;
+constexpr double rounding_tolerance = 1e-11;
 
 bool is_same(double a, double b) {
   return a == b || (std::isnan(a) && std::isnan(b)) ||
-         std::abs(a - b) <= tolerance * std::min(std::abs(a), std::abs(b));
+         std::abs(a - b) <= rounding_tolerance * std::min(std::abs(a), std::abs(b));
 }
 
 bool are_same(Values a, Values b) { return std::ranges::equal(a, b, is_same); }
@@ -122,7 +122,7 @@ bool counts_rows(const Column& column) {
 // Two columns may agree by chance, so those that are likeliest to be the same come first.
 void refine_by_columns(Classes& classes, const Observations& a, const Observations& b,
                        bool needs_names) {
-  constexpr double signature_tolerance = 1e3 * tolerance;
+  constexpr double signature_tolerance = 1e3 * rounding_tolerance;
   Vector signatures;
   for (const Column& column : b.columns)
     signatures.push_back(classes.signature(column.values, false));

@@ -13,10 +13,10 @@ using namespace numerics;
 
 namespace {
 
-constexpr std::size_t usual_memory = 8;
-constexpr std::size_t usual_most_steps = 1000;
-constexpr double tolerance = 1e-7;
-constexpr std::size_t least_pairs = 8;
+constexpr std::size_t path_memory = 8;
+constexpr std::size_t most_path_steps = 1000;
+constexpr double path_tolerance = 1e-7;
+constexpr std::size_t least_path_pairs = 8;
 // In log density. A normal that trails the best by this much at its first draws is dropped.
 constexpr double hopeless = 10;
 // Stands for the fall in log density at a draw that the target rejects.
@@ -106,11 +106,11 @@ class Contest {
 
 std::optional<Fitted> follow_path(Objective& objective, Position start, const Effort& effort,
                                   Rng& rng) {
-  const std::size_t memory = effort.history.value_or(usual_memory);
-  const std::size_t most_steps = effort.max_steps.value_or(usual_most_steps);
+  const std::size_t memory = effort.history.value_or(path_memory);
+  const std::size_t most_steps = effort.max_steps.value_or(most_path_steps);
   const std::size_t size = objective.dimension();
   Ascent ascent(objective, std::move(start), memory);
-  Contest contest(objective, std::max(least_pairs, (effort.elbo_draws + 1) / 2), rng);
+  Contest contest(objective, std::max(least_path_pairs, (effort.elbo_draws + 1) / 2), rng);
   Normal normal{.mean = Vector(size), .scales = Vector(size)};
   Vector ratios(memory);
   for (std::size_t steps = 0; steps < most_steps && ascent.step(); ++steps) {
@@ -120,7 +120,7 @@ std::optional<Fitted> follow_path(Objective& objective, Position start, const Ef
     factor_model(ascent, normal, ratios);
     move_along(ascent.position().point, 1, ascent.direction(), normal.mean);
     contest.enter(normal, ascent.position().value);
-    if (ascent.has_converged(tolerance) || ascent.passes(effort.is_enough)) break;
+    if (ascent.has_converged(path_tolerance) || ascent.passes(effort.is_enough)) break;
   }
   return std::move(contest.best);
 }

@@ -12,7 +12,7 @@ namespace {
 using Matrix = Eigen::SparseMatrix<double>;
 
 // A direction with less than this share of its coordinate's curvature may be a curved ridge.
-constexpr double least_pivot = 1e-3;
+constexpr double least_straight_pivot = 1e-3;
 // Eigen stops at a pivot of exactly zero.
 constexpr double ridge = 1e-14;
 // Each may bring further pivots to light.
@@ -64,7 +64,7 @@ std::optional<SparseFactor> SparseFactor::of(const HessianPattern& pattern,
     const Eigen::VectorXd pivots = cholesky.vectorD();
     for (Eigen::Index k = 0; k < pivots.size(); ++k) {
       const std::size_t i = kept[cholesky.permutationPinv().indices()[k]];
-      is_held[i] = !(pivots[k] > least_pivot);
+      is_held[i] = !(pivots[k] > least_straight_pivot);
       if (!is_held[i]) factor.rows_.push_back({i, widths[i], 1 / std::sqrt(pivots[k])});
     }
     if (factor.size() < kept.size()) continue;

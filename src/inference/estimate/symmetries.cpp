@@ -56,10 +56,10 @@ std::vector<unsigned> axes_of(const ColumnGroup& variable, std::size_t length) {
   return masks;
 }
 
-class Search {
+class SymmetrySearch {
  public:
-  Search(DeclaredDensity& density, const Rows& samples, const Vector& neutral,
-         std::vector<ColumnGroup> variables, Symmetries& found)
+  SymmetrySearch(DeclaredDensity& density, const Rows& samples, const Vector& neutral,
+                 std::vector<ColumnGroup> variables, Symmetries& found)
       : density_(density),
         samples_(samples),
         neutral_(neutral),
@@ -334,14 +334,14 @@ Symmetries find_symmetries(const Target& target, const Rows& samples) {
   const auto names = std::span(target.column_names()).first(samples.width());
   const std::vector<ColumnGroup> variables = group_columns({names.begin(), names.end()});
   Symmetries found;
-  Search whole(density, samples, neutral, variables, found);
+  SymmetrySearch whole(density, samples, neutral, variables, found);
   // Single factors come first, since a swap that flips them all is then no further one.
   whole.add_flips(find_sign_flips(target, samples[0]));
   whole.run();
   if (names.size() > most_single_columns) return found;
   std::vector<ColumnGroup> parts = taken_apart(variables, density, neutral, samples[0]);
   if (parts.size() > variables.size())
-    Search(density, samples, neutral, std::move(parts), found).run();
+    SymmetrySearch(density, samples, neutral, std::move(parts), found).run();
   return found;
 }
 

@@ -15,11 +15,12 @@
 #include "mixwell/error.hpp"
 #include "mixwell/target_parts.hpp"
 #include "mixwell/text.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::exact {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 // The share of the mass, far out in the tails, that a proposal need not be shown to cover.
 constexpr double uncovered = 1e-9;
 // No proposal is fitted in more dimensions than this.

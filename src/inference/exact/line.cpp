@@ -6,11 +6,12 @@
 
 #include "mixwell/error.hpp"
 #include "mixwell/target_parts.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::exact {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 
 // Where the map to the declared scale ends up, in the direction of `sign`.
 double limit(Workspace& workspace, double sign) {

@@ -18,11 +18,12 @@
 #include "mixwell/error.hpp"
 #include "mixwell/target_parts.hpp"
 #include "numerics/interval.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::exact {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 // Beyond this, a density that throws or dissolves into rounding noise has reached its end.
 constexpr double far = 0x1p30;

@@ -7,7 +7,7 @@
 namespace mixwell::run {
 namespace {
 
-constexpr std::chrono::milliseconds report_period(50);
+constexpr std::chrono::milliseconds host_report_period(50);
 // A chain with this many numbers to send waits for them to go.
 constexpr std::size_t most_waiting = 1 << 18;
 
@@ -57,7 +57,7 @@ class ChainHost final : public Sink {
     if (is_stopped) stop();
     for (Runner& runner : runners_) runner.heartbeat.set_pause(is_paused);
     const auto now = std::chrono::steady_clock::now();
-    if (now - last_report_ < report_period) return;
+    if (now - last_report_ < host_report_period) return;
     last_report_ = now;
     send_updates();
   }

@@ -28,7 +28,7 @@ std::size_t budget_for(const samplers::UsualCost& usual, std::size_t evaluations
 }
 
 // The first few parameters of a point.
-std::string describe(const Target& target, Values point) {
+std::string point_in_words(const Target& target, Values point) {
   constexpr std::size_t shown = 4;
   std::vector<double> draw(target.column_names().size());
   Rng rng(0);
@@ -125,7 +125,7 @@ void Lookout::look_for_modes(const samplers::Trails& trails, const samplers::Mod
   examples_.push_back(
       fmt::format("The draws miss about {:.0f}% of the mass: a search found a mode that no chain "
                   "has visited, near {}.",
-                  100 * missed, describe(problem_.target, heaviest_missed->centre)));
+                  100 * missed, point_in_words(problem_.target, heaviest_missed->centre)));
 }
 
 void Lookout::look_along_coordinates(const samplers::Trails& trails,
@@ -158,7 +158,7 @@ void Lookout::record(const std::optional<samplers::HiddenRise>& rise) {
   hidden_rise_ = fmt::format(
       "The density rises again near {}, and then meets a numerical failure, so the draws may lack "
       "a mode beyond it.{}",
-      describe(problem_.target, rise->point), samplers::advice_on_failure(rise->reason));
+      point_in_words(problem_.target, rise->point), samplers::advice_on_failure(rise->reason));
 }
 
 void Lookout::look_at_rounding(const samplers::Trails& trails,

@@ -158,7 +158,7 @@ Method run::choose_method(const Target& target, const SampleOptions& options) {
   if (options.method == automatic) return usable[0];
   if (const auto reason = obstacle(options.method, target, options)) {
     std::vector<std::string_view> names(usable.size());
-    std::ranges::transform(usable, names.begin(), name_of);
+    std::ranges::transform(usable, names.begin(), [](Method method) { return name_of(method); });
     throw InputError(fmt::format("the method {} {}; these would work: {}", name_of(options.method),
                                  *reason, fmt::join(names, ", ")));
   }

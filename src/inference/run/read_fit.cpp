@@ -21,7 +21,7 @@ struct Source {
   std::function<std::unique_ptr<io::ChainReader>()> open;
 };
 
-struct StoredChain {
+struct ReadChain {
   std::vector<std::string> names;
   decltype(Draws::settings) settings;
   io::Spool draws;
@@ -62,8 +62,8 @@ std::vector<Source> sources_of(const std::vector<fs::path>& paths) {
   return sources;
 }
 
-StoredChain read_chain(io::ChainReader& reader, const io::Overflow& overflow) {
-  StoredChain chain{.draws = io::Spool(reader.names.size(), reader.order.walkers(), overflow)};
+ReadChain read_chain(io::ChainReader& reader, const io::Overflow& overflow) {
+  ReadChain chain{.draws = io::Spool(reader.names.size(), reader.order.walkers(), overflow)};
   while (reader.next()) {
     if (!reader.is_warmup) {
       if (reader.index == 0) chain.draws.clear();
@@ -140,7 +140,7 @@ Fit read_fit(const std::vector<fs::path>& paths, Keep keep, std::size_t threads)
   io::Overflow overflow;
   if (keep != Keep::draws && !sources.empty())
     overflow = io::temporary_overflow({}, sources.size());
-  std::vector<StoredChain> chains(sources.size());
+  std::vector<ReadChain> chains(sources.size());
   base::parallel_for(sources.size(), threads,
                      [&](std::size_t i) { chains[i] = read_chain(*sources[i].open(), overflow); });
 
@@ -149,7 +149,7 @@ Fit read_fit(const std::vector<fs::path>& paths, Keep keep, std::size_t threads)
   decltype(Draws::settings) settings;
   std::string first;
   for (std::size_t i = 0; i < chains.size(); ++i) {
-    StoredChain& chain = chains[i];
+    ReadChain& chain = chains[i];
     if (chain.is_unfinished) fit.ending = Ending::interrupted;
     if (chain.draws.rows() == 0) {
       if (chain.is_unfinished || is_run) continue;
@@ -198,7 +198,7 @@ Draws read_draws(const std::vector<fs::path>& paths) { return read_fit(paths).dr
 
 Draws io::parse_stan_csv(std::string_view text, const std::string& origin) {
   CsvReader reader(std::string(text), origin);
-  StoredChain chain = read_chain(reader, {});
+  ReadChain chain = read_chain(reader, {});
   if (chain.draws.rows() == 0) throw InputError(origin + ": there are no draws");
   return {std::move(chain.names), {std::move(chain.draws).take()}, std::move(chain.settings)};
 }

@@ -14,11 +14,12 @@
 #include "inference/samplers/user_code.hpp"
 #include "mixwell/error.hpp"
 #include "numerics/interval.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 
 bool is_unbounded(const Variable& variable) {
   return std::isinf(variable.lower) && std::isinf(variable.upper);

@@ -11,11 +11,11 @@ namespace {
 
 // In standard deviations: how closely a failure is located, how far apart the heights before it
 // are taken, since the last ones are noisy, and how near it is met by the chains themselves.
-constexpr double precision = 0.1;
+constexpr double rise_precision = 0.1;
 constexpr double spacing = 0.5;
 constexpr double within_reach = 4;
 // Enough for that precision at a million standard deviations.
-constexpr int most_halvings = 24;
+constexpr int most_rise_halvings = 24;
 // A rise that does not bend is taken to be that of a mode some times wider than the chain's.
 constexpr double least_curvature = 0.05;
 
@@ -32,7 +32,7 @@ std::optional<HiddenRise> find_hidden_rise(Slopes& slopes, const State& home, Va
   };
   const std::size_t given_up = slopes.given_up;
   double sound = 0, unsound = length;
-  for (int round = 0; round < most_halvings && unsound - sound > precision; ++round) {
+  for (int round = 0; round < most_rise_halvings && unsound - sound > rise_precision; ++round) {
     const double middle = (sound + unsound) / 2;
     const double rise = rise_at(middle);
     if (std::isfinite(rise) && rise < -abyss) return std::nullopt;

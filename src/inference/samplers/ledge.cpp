@@ -13,9 +13,9 @@ using numerics::dot, numerics::moved, numerics::Position;
 // In log density. A lower jump holds little mass where no chain goes.
 constexpr double least_jump = 2;
 // A rise that the slopes still cannot explain over this many standard deviations is a jump.
-constexpr double precision = 0.01;
+constexpr double jump_precision = 0.01;
 // Enough for that precision at ten million standard deviations.
-constexpr int most_halvings = 30;
+constexpr int most_jump_halvings = 30;
 
 // Zero for a normal density. For any smooth one it shrinks with the cube of the distance.
 double unexplained_rise(const Position& from, const Position& to) {
@@ -27,9 +27,9 @@ double unexplained_rise(const Position& from, const Position& to) {
 
 std::optional<Position> find_ledge(Slopes& slopes, const Position& peak, Position far) {
   Position near = peak;
-  for (int k = 0; k < most_halvings && unexplained_rise(near, far) > least_jump; ++k) {
+  for (int k = 0; k < most_jump_halvings && unexplained_rise(near, far) > least_jump; ++k) {
     const numerics::Vector way = moved(far.point, -1, near.point);
-    if (dot(way, way) < precision * precision) return far;
+    if (dot(way, way) < jump_precision * jump_precision) return far;
     Position middle = numerics::position_at(slopes, moved(near.point, 0.5, way));
     if (!std::isfinite(middle.value)) break;
     const bool is_nearer = middle.value < peak.value - abyss ||
@@ -48,9 +48,9 @@ bool is_at_brink(Slopes& slopes, const Position& top) {
     return slopes.log_density(moved(top.point, step / slope, top.gradient)) - top.value;
   };
   // Rounding makes jumps too, but then the slope does not hold on the ledge's own side either.
-  const double fall = precision * slope;
-  if (!(fall < least_jump && std::abs(rise_at(-precision) + fall) < fall / 2)) return false;
-  const double beyond = rise_at(precision);
+  const double fall = jump_precision * slope;
+  if (!(fall < least_jump && std::abs(rise_at(-jump_precision) + fall) < fall / 2)) return false;
+  const double beyond = rise_at(jump_precision);
   return beyond < -least_jump && beyond > -abyss;
 }
 

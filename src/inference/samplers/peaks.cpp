@@ -24,7 +24,7 @@ constexpr std::size_t most_climbs = 1000;
 // Climbs on a cheaper gradient end sooner than threads start.
 constexpr double least_shared_operations = 2e4;
 constexpr std::size_t most_peaks = 256;
-constexpr std::size_t ascent_memory = 8;
+constexpr std::size_t climb_memory = 8;
 // In log density: the gain at which a climb ends, and a difference that tells two ends apart.
 constexpr double tolerance = 1e-4;
 constexpr double telling_height = 0.05;
@@ -61,7 +61,7 @@ std::optional<Peak> climb_reals(Slopes& slopes, Position start) {
   const std::size_t dimension = start.point.size();
   if (slopes.target().discrete().integers().size() == dimension)
     return Peak{.top = std::move(start), .scales = Vector(dimension, 1)};
-  numerics::Ascent ascent(slopes, std::move(start), ascent_memory);
+  numerics::Ascent ascent(slopes, std::move(start), climb_memory);
   for (std::size_t step = 0; !ascent.has_converged(tolerance) && step_up(slopes, ascent); ++step) {
     if (step == most_steps(dimension)) return std::nullopt;
   }

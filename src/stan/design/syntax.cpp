@@ -20,30 +20,30 @@ constexpr std::size_t most_nesting = 50;
 constexpr std::size_t most_operators = 1200;
 constexpr std::size_t most_bytes = 100'000;
 
-struct Operator {
+struct OperatorSyntax {
   std::string_view sign;
   int binding;
 };
 
 // A longer sign comes before its own beginning.
-constexpr auto infixes = std::to_array<Operator>({{"~", 1},
-                                                  {"||", 2},
-                                                  {"|", 2},
-                                                  {"&", 3},
-                                                  {"==", 5},
-                                                  {"!=", 5},
-                                                  {"<=", 5},
-                                                  {">=", 5},
-                                                  {"<", 5},
-                                                  {">", 5},
-                                                  {"+", 6},
-                                                  {"-", 6},
-                                                  {"*", 7},
-                                                  {"/", 7},
-                                                  {"%in%", 8},
-                                                  {":", 9},
-                                                  {"^", 11}});
-constexpr auto prefixes = std::to_array<Operator>({{"~", 1}, {"!", 4}, {"-", 10}, {"+", 10}});
+constexpr auto infixes = std::to_array<OperatorSyntax>({{"~", 1},
+                                                        {"||", 2},
+                                                        {"|", 2},
+                                                        {"&", 3},
+                                                        {"==", 5},
+                                                        {"!=", 5},
+                                                        {"<=", 5},
+                                                        {">=", 5},
+                                                        {"<", 5},
+                                                        {">", 5},
+                                                        {"+", 6},
+                                                        {"-", 6},
+                                                        {"*", 7},
+                                                        {"/", 7},
+                                                        {"%in%", 8},
+                                                        {":", 9},
+                                                        {"^", 11}});
+constexpr auto prefixes = std::to_array<OperatorSyntax>({{"~", 1}, {"!", 4}, {"-", 10}, {"+", 10}});
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -93,14 +93,15 @@ class Parser {
     return true;
   }
 
-  const Operator* next_of(const auto& operators) {
+  const OperatorSyntax* next_of(const auto& operators) {
     skip_spaces();
-    const auto found = std::ranges::find_if(
-        operators, [&](const Operator& each) { return text_.substr(at_).starts_with(each.sign); });
+    const auto found = std::ranges::find_if(operators, [&](const OperatorSyntax& each) {
+      return text_.substr(at_).starts_with(each.sign);
+    });
     return found == operators.end() ? nullptr : &*found;
   }
 
-  Node operation(const Operator& sign, std::size_t start, std::vector<Node> operands) {
+  Node operation(const OperatorSyntax& sign, std::size_t start, std::vector<Node> operands) {
     if (++operators_ > most_operators)
       lang::fail(span(at_, at_), fmt::format("there are over {} operators", most_operators));
     at_ += sign.sign.size();
@@ -116,10 +117,10 @@ class Parser {
   Node expression(int floor) {
     if (++depth_ > most_nesting)
       lang::fail(span(at_, at_), fmt::format("this is nested over {} deep", most_nesting));
-    const Operator* prefix = next_of(prefixes);
+    const OperatorSyntax* prefix = next_of(prefixes);
     const std::size_t start = at_;
     Node left = prefix != nullptr ? operation(*prefix, start, {}) : primary();
-    for (const Operator* infix = next_of(infixes); infix != nullptr && infix->binding > floor;
+    for (const OperatorSyntax* infix = next_of(infixes); infix != nullptr && infix->binding > floor;
          infix = next_of(infixes)) {
       std::vector<Node> operands;
       operands.push_back(std::move(left));

@@ -47,14 +47,14 @@ Place find_place(const std::string& name, const Target& target) {
   return place;
 }
 
-struct Statement {
+struct ProposalStatement {
   Expr variate;
   Expr distribution;
   std::optional<Expr> lower{}, upper{};
 };
 
 // What is inside T[lower, upper].
-void parse_truncation(Tokens inside, Statement& statement) {
+void parse_truncation(Tokens inside, ProposalStatement& statement) {
   int depth = 0;
   const auto comma = std::ranges::find_if(inside, [&](const lang::Token& token) {
     depth += (token.text == "(" ? 1 : 0) - (token.text == ")" ? 1 : 0);
@@ -65,7 +65,7 @@ void parse_truncation(Tokens inside, Statement& statement) {
   if (comma + 1 != inside.end()) statement.upper = Text::parse({comma + 1, inside.end()});
 }
 
-Statement parse_statement(Tokens tokens) {
+ProposalStatement parse_statement(Tokens tokens) {
   const char* example = "A proposal reads like 'x ~ normal(x, 0.5)'.";
   const auto tilde = std::ranges::find(tokens, "~", &lang::Token::text);
   if (tilde == tokens.end()) lang::fail(tokens.front().span, "this statement has no '~'", example);
@@ -75,7 +75,7 @@ Statement parse_statement(Tokens tokens) {
   const bool is_truncated =
       tokens.end() - end > 3 && end[2].text == "[" && tokens.back().text == "]";
   end = is_truncated ? end + 1 : tokens.end();
-  Statement statement{Text::parse({tokens.begin(), tilde}), Text::parse({tilde + 1, end})};
+  ProposalStatement statement{Text::parse({tokens.begin(), tilde}), Text::parse({tilde + 1, end})};
   if (statement.distribution.kind != Kind::Call) {
     lang::fail(statement.distribution.span, "expected a distribution", example);
   }
@@ -94,15 +94,16 @@ bool is_accepted(const std::string& program) {
 
 class ProgramWriter {
  public:
-  ProgramWriter(const std::vector<Statement>& statements, const Target& target) : target_(target) {
+  ProgramWriter(const std::vector<ProposalStatement>& statements, const Target& target)
+      : target_(target) {
     Writer::Bindings bindings;
-    for (const Statement& statement : statements) {
+    for (const ProposalStatement& statement : statements) {
       bind(statement.distribution, bindings);
       if (statement.lower) bind(*statement.lower, bindings);
       if (statement.upper) bind(*statement.upper, bindings);
     }
     Writer writer(std::move(bindings));
-    for (const Statement& statement : statements) add(statement, writer);
+    for (const ProposalStatement& statement : statements) add(statement, writer);
   }
 
   [[nodiscard]] std::string text() const {
@@ -145,7 +146,7 @@ class ProgramWriter {
     }
   }
 
-  void add(const Statement& statement, Writer& writer) {
+  void add(const ProposalStatement& statement, Writer& writer) {
     const Place place = place_of(statement.variate);
     if (std::ranges::find_first_of(proposed, place.columns) != proposed.end()) {
       lang::fail(statement.variate.span, fmt::format("'{}' has two proposals", place.name));
@@ -247,7 +248,7 @@ class Proposer {
 
 Proposal compile_proposal(std::string_view statements, const Target& target) {
   const formula::Text text("proposal", statements);
-  std::vector<formula::Statement> parsed;
+  std::vector<formula::ProposalStatement> parsed;
   for (formula::Tokens rest = text.tokens(); !rest.empty();) {
     const auto end = std::ranges::find(rest, ";", &lang::Token::text);
     if (end != rest.begin()) parsed.push_back(formula::parse_statement({rest.begin(), end}));

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "compiler/ir/usage.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::model {
 namespace {
 
 using ir::Status;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 // Below this cost, a call takes as long as the terms that it could leave out.
 constexpr double trifling_cost = 300;
 

@@ -21,6 +21,7 @@
 #include "mixwell/program.hpp"
 #include "mixwell/stan.hpp"
 #include "mixwell/target_parts.hpp"
+#include "numerics/vectors.hpp"
 #include "stan/model/compiler.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/model/factored.hpp"
@@ -38,7 +39,7 @@ namespace {
 using ir::Status;
 using Code = std::unique_ptr<ir::Executable>;
 
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::not_a_number;
 
 inline Status run(const Code& code, runtime::Machine& machine, Values input, double* output,
                   double* second_output = nullptr) {

@@ -7,7 +7,7 @@
 namespace mixwell::prediction {
 namespace {
 
-using Kind = stmt::Increment::Kind;
+using IncrementKind = stmt::Increment::Kind;
 
 std::string family_of(const expr::Call& call) {
   return lang::Distribution{call.function, call.broadcast, {}}.name();
@@ -148,12 +148,12 @@ class Sorter {
                         joined(start, from_the_left(as<stmt::If>(scope->body.back())->if_false))});
       return true;
     }
-    make.add(out, stmt::Increment{Kind::Target, log_density_of(make, *found)});
+    make.add(out, stmt::Increment{IncrementKind::Target, log_density_of(make, *found)});
     const auto divide = [&](const char* suffix, const ExprPtr& bound) {
       Exprs arguments = found->arguments;
       arguments[0] = bound;
       const ExprPtr mass = make.call(found->name() + suffix, arguments);
-      make.add(out, stmt::Increment{Kind::Target, make.call("minus", {mass})});
+      make.add(out, stmt::Increment{IncrementKind::Target, make.call("minus", {mass})});
     };
     const bool is_discrete = found->function->name.ends_with("_lpmf");
     if (const ExprPtr& lower = found->lower)
@@ -166,7 +166,8 @@ class Sorter {
     Block out;
     for (const Stmt& statement : block) {
       if (const auto* term = as<stmt::Increment>(statement)) {
-        if (term->kind != Kind::Jacobian) add(out, statement.span, term->value, false, place);
+        if (term->kind != IncrementKind::Jacobian)
+          add(out, statement.span, term->value, false, place);
         continue;
       }
       Place inner = place;
@@ -236,7 +237,8 @@ class Sorter {
     const bool is_of_another = !facts.described.empty() || !facts.observed.empty();
     if (is_of_another && !facts.observed.contains(outcome_) && !facts.has_mixed_variate) return;
     const Builder make = editor_.at(span);
-    make.add(out, stmt::Increment{Kind::Target, is_negated ? make.call("minus", {value}) : value});
+    make.add(out, stmt::Increment{IncrementKind::Target,
+                                  is_negated ? make.call("minus", {value}) : value});
   }
 
   // Whether it is a local that is read only to add to it, and once to add it to the target.
@@ -266,7 +268,8 @@ class Sorter {
     const ExprPtr value = declaration ? declaration->initial : as<stmt::Assign>(statement)->value;
     const Builder make = editor_.at(statement.span);
     if (value)
-      make.add(out, stmt::Increment{Kind::Target, substitute(value, {{total, make.real(0)}})});
+      make.add(out,
+               stmt::Increment{IncrementKind::Target, substitute(value, {{total, make.real(0)}})});
     if (declaration != nullptr) make.add(out, stmt::Declare{total, lang::Sizes{}, make.real(0)});
     return true;
   }

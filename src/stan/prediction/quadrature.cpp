@@ -4,12 +4,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "numerics/vectors.hpp"
 #include "stan/prediction/row_distribution.hpp"
 
 namespace mixwell::prediction {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using numerics::infinity;
 // Of u. It reaches 548 scales, which holds all but a thousandth of a Cauchy.
 constexpr double reach = 7;
 constexpr std::size_t fewest_steps = 64, most_steps = 2048;

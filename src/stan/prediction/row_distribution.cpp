@@ -6,12 +6,13 @@
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
 #include "mixwell/target_parts.hpp"
+#include "numerics/vectors.hpp"
 
 namespace mixwell::prediction {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::infinity;
+using numerics::not_a_number;
 // Beyond any value with which an outcome is compared, and still an int.
 constexpr double far = 2e9;
 // How far from one a row's mass may be: when it is summed, and when it is integrated.

@@ -4,14 +4,15 @@
 
 #include "compiler/lang/annotations.hpp"
 #include "compiler/lang/suffix.hpp"
+#include "numerics/vectors.hpp"
 #include "stan/prediction/outcome_terms.hpp"
 #include "stan/prediction/row_flow.hpp"
 
 namespace mixwell::prediction {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::infinity;
+using numerics::not_a_number;
 // A draw that would need more tries than this is quicker to find by summing or integrating.
 constexpr int most_tries = 50;
 

@@ -14,12 +14,13 @@
 #include "mixwell/summaries.hpp"
 #include "mixwell/target_parts.hpp"
 #include "mixwell/threads.hpp"
+#include "numerics/vectors.hpp"
 #include "stan/prediction/row_distribution.hpp"
 
 namespace mixwell::prediction {
 namespace {
 
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+using numerics::not_a_number;
 // Each task learns where the rows' mass is, so their length must not depend on the threads.
 constexpr std::size_t draws_in_a_task = 500;
 // The results go by row, so each draw alone would touch a page for every row.

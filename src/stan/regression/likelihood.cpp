@@ -7,9 +7,9 @@
 namespace mixwell::regress {
 namespace {
 
-class Writer {
+class LikelihoodWriter {
  public:
-  Writer(const Outcome& outcome, const Texts& means, const NameSet& vectors)
+  LikelihoodWriter(const Outcome& outcome, const Texts& means, const NameSet& vectors)
       : outcome_(outcome),
         family_(outcome.family),
         means_(means),
@@ -128,7 +128,7 @@ class Writer {
 
 void write_likelihood(Draft& draft, const Outcome& outcome, const Texts& means,
                       const NameSet& vectors) {
-  draft.likelihood = Writer(outcome, means, vectors).lines(draft.frame.blocks.rows());
+  draft.likelihood = LikelihoodWriter(outcome, means, vectors).lines(draft.frame.blocks.rows());
 }
 
 }  // namespace mixwell::regress

@@ -51,9 +51,9 @@ double multiplier_for(const Block& block) {
   return size < harmless ? 1 : design::rounded(std::pow(10, -std::round(std::log10(size))), 1);
 }
 
-class Writer {
+class PredictorWriter {
  public:
-  Writer(Draft& draft, const Predictor& predictor, const Role& role)
+  PredictorWriter(Draft& draft, const Predictor& predictor, const Role& role)
       : draft_(draft), predictor_(predictor), role_(role) {}
 
   void run() && {
@@ -276,7 +276,7 @@ class Writer {
 }  // namespace
 
 void write(Draft& draft, const Predictor& predictor, const Role& role) {
-  Writer(draft, predictor, role).run();
+  PredictorWriter(draft, predictor, role).run();
 }
 
 }  // namespace mixwell::regress

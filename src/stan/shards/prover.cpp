@@ -12,6 +12,7 @@ namespace mixwell::shards {
 namespace {
 
 using namespace lang;
+using lang::Block, lang::Variable;
 using Kind = Dependence::Kind;
 
 constexpr const char* compute_first =

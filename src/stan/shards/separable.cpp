@@ -11,6 +11,7 @@ namespace mixwell::shards {
 namespace {
 
 using namespace lang;
+using lang::Variable;
 
 const Variable* count_of_rows(const Declared& declared) {
   const auto* name = declared.sizes.dims.empty()

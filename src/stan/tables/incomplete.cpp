@@ -55,10 +55,10 @@ std::set<std::string> stated_labels(std::span<const Match> matches, const DataSo
   return labels;
 }
 
-class Search {
+class IncompleteSearch {
  public:
-  Search(std::span<const Declaration> declarations, std::span<const Match> matches,
-         const DataSources& sources)
+  IncompleteSearch(std::span<const Declaration> declarations, std::span<const Match> matches,
+                   const DataSources& sources)
       : declarations_(declarations),
         matches_(matches),
         sources_(sources),
@@ -173,7 +173,7 @@ std::vector<Dropped> drop_incomplete_rows(std::span<Sheet> sheets,
                                           std::span<const Declaration> declarations,
                                           std::span<const Match> matches,
                                           const DataSources& sources) {
-  const Search search(declarations, matches, sources);
+  const IncompleteSearch search(declarations, matches, sources);
   std::vector<Dropped> dropped;
   for (const Rows& rows : rows_of(matches)) {
     const std::vector<bool> marks = search.incomplete(rows);

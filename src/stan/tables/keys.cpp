@@ -31,9 +31,9 @@ std::set<std::string> entries_of(const Match& match) {
   return entries;
 }
 
-class Search {
+class KeySearch {
  public:
-  Search(const Match& match, std::span<const Match> matches, bool is_listed)
+  KeySearch(const Match& match, std::span<const Match> matches, bool is_listed)
       : match_(match),
         matches_(matches),
         is_labelled_(is_listed || starts_with_text(match.columns[0])) {}
@@ -124,7 +124,7 @@ class Search {
 }  // namespace
 
 std::optional<Column> key_of(const Match& match, std::span<const Match> matches, bool is_listed) {
-  return Search(match, matches, is_listed).run();
+  return KeySearch(match, matches, is_listed).run();
 }
 
 Texts keys_in(const Column& key) {

@@ -20,7 +20,7 @@ namespace mixwell {
 namespace workflow {
 namespace {
 
-constexpr std::size_t draws_checked = 6;
+constexpr std::size_t evidence_draws_checked = 6;
 
 // Writes a program whose outputs are, for each parameter, the log integral of its prior and the
 // number of distributions that each of its elements has; and last, the sum of the constant terms.
@@ -103,10 +103,10 @@ class Auditor {
 
 Draws some_of(const Draws& draws) {
   Draws chosen{draws.names, {{}}};
-  for (std::size_t k = 0; k < draws_checked; ++k) {
+  for (std::size_t k = 0; k < evidence_draws_checked; ++k) {
     const std::size_t chain = k % draws.chains.size();
     if (draws.rows(chain) == 0) continue;
-    const Values row = draws.row(chain, k * draws.rows(chain) / draws_checked);
+    const Values row = draws.row(chain, k * draws.rows(chain) / evidence_draws_checked);
     chosen.chains[0].insert(chosen.chains[0].end(), row.begin(), row.end());
   }
   return chosen;

@@ -34,7 +34,7 @@ void add_to_target(const Builder& make, Block& block, ExprPtr amount) {
   make.add(block, stmt::Increment{stmt::Increment::Kind::Target, std::move(amount)});
 }
 
-Block density_of(const Builder& make, const Distribution& element) {
+Block density_statements(const Builder& make, const Distribution& element) {
   Block block;
   ExprPtr total = log_density_of(make, element);
   if (element.lower || element.upper) {
@@ -111,8 +111,8 @@ void Splitter::split_elements(const Contribution& term, const Builder& make, Blo
       make, result, *term.distribution, false,
       [&](Block& body, const Distribution& element, const ExprPtr& n) {
         (*visit_)(make, body,
-                  {term, make.call("add", {count_, n}), make.integer(1), density_of(make, element),
-                   nullptr, n, element.variate()});
+                  {term, make.call("add", {count_, n}), make.integer(1),
+                   density_statements(make, element), nullptr, n, element.variate()});
       });
   increase(make, result, count_, size);
 }

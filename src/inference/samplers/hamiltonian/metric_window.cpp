@@ -6,7 +6,7 @@
 namespace mixwell::samplers {
 namespace {
 
-using Windows = std::span<const MetricWindow* const>;
+using WindowSpan = std::span<const MetricWindow* const>;
 
 constexpr std::size_t min_rows = 12;
 constexpr std::size_t max_held_out_rows = 96;
@@ -20,7 +20,7 @@ constexpr std::size_t most_others = 200;
 // A richer metric must promise this much less work, as the promise is noisy.
 constexpr double required_saving = 0.9;
 
-std::vector<double> pooled_scales(Windows windows, Values previous) {
+std::vector<double> pooled_scales(WindowSpan windows, Values previous) {
   std::vector<double> scales(previous.begin(), previous.end());
   std::size_t count = 0;
   for (const MetricWindow* window : windows) count += window->points.count();
@@ -42,7 +42,7 @@ std::size_t stored_rows(const MetricWindow& window) {
 }
 
 // About `count` rows, centred and scaled, and spread evenly between two fractions of each window.
-numerics::PairedRows standardised(Windows windows, double from, double to, std::size_t count,
+numerics::PairedRows standardised(WindowSpan windows, double from, double to, std::size_t count,
                                   Values scales) {
   const std::size_t width = scales.size();
   numerics::PairedRows rows;
@@ -156,7 +156,7 @@ MetricWindow MetricWindow::thinned(std::size_t count) const {
   return result;
 }
 
-std::pair<double, double> pooled_variances(Windows windows, std::size_t coordinate) {
+std::pair<double, double> pooled_variances(WindowSpan windows, std::size_t coordinate) {
   double of_points = 0;
   double of_gradients = 0;
   double total = 0;
@@ -169,7 +169,7 @@ std::pair<double, double> pooled_variances(Windows windows, std::size_t coordina
   return {of_points / total, of_gradients / total};
 }
 
-std::vector<double> misfits(Windows windows) {
+std::vector<double> misfits(WindowSpan windows) {
   std::vector<double> sums(windows[0]->dimension());
   double count = 0;
   for (const MetricWindow* window : windows) {
@@ -190,7 +190,7 @@ double step_operations(double gradient, std::size_t dimension, std::size_t rank)
   return gradient + tree + Metric::operations(dimension, rank);
 }
 
-Metric estimate_metric(Windows windows, const Metric& previous, MetricKind kind,
+Metric estimate_metric(WindowSpan windows, const Metric& previous, MetricKind kind,
                        const Costs& costs) {
   const std::size_t dimension = previous.dimension();
   const std::vector<double> scales = pooled_scales(windows, previous.scales());
@@ -220,7 +220,7 @@ Metric estimate_metric(Windows windows, const Metric& previous, MetricKind kind,
                 Values(stretches.factors).first(count_beyond(stretches, threshold)));
 }
 
-Metric estimate_metric_in_chart(Windows windows, const Metric& previous, MetricKind kind,
+Metric estimate_metric_in_chart(WindowSpan windows, const Metric& previous, MetricKind kind,
                                 const Costs& costs) {
   const std::size_t dimension = previous.dimension();
   const std::vector<double> each = misfits(windows);

@@ -15,7 +15,7 @@ constexpr double least_misfit = 0.2;
 // More are not a few scales, and would be bent by chance.
 constexpr std::size_t most_coordinates = 100;
 // Of its variance times its gradient's, by chance too.
-constexpr double least_gain = 1.3;
+constexpr double least_skew_gain = 1.3;
 // In standard deviations. This suits the log of a half-normal.
 constexpr double bend_width = 2;
 constexpr std::array bends{-0.9, -0.75, -0.5, 0.5, 0.75, 0.9};
@@ -100,7 +100,7 @@ std::vector<double> fit_skews(std::span<const MetricWindow* const> windows) {
     }
     Skew straight{i, 0, 1, 0};
     Skew best = straight;
-    double least = centre(straight, seen) / least_gain;
+    double least = centre(straight, seen) / least_skew_gain;
     for (const double bend : bends) {
       Skew skew{i, straight.centre, straight.scale, bend};
       const double left = centre(skew, seen);

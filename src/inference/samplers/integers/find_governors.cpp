@@ -25,7 +25,7 @@ constexpr std::size_t most_governed = 128;
 
 // In logs, how much likelier a change of value must become when the reals go along. A joint move
 // takes the whole density, so in an array of more elements than these it must gain more.
-constexpr double least_gain = 2;
+constexpr double least_governor_gain = 2;
 constexpr double cheap_elements = 100;
 
 // The say that an integer has in a real: the log of the factor by which it changes the real's
@@ -33,10 +33,10 @@ constexpr double cheap_elements = 100;
 constexpr double say_over_scale = 1;
 constexpr double real_say = 2.0 / 3;
 
-// An integer of many values is judged where the density has fallen by twice `least_gain`, and
-// followed until its mass has fallen by this much. A knot that lies further than these standard
+// An integer of many values is judged where the density has fallen by twice `least_governor_gain`,
+// and followed until its mass has fallen by this much. A knot that lies further than these standard
 // deviations off the line of the last two shortens the stride.
-constexpr double negligible_fall = 10;
+constexpr double negligible_profile_fall = 10;
 constexpr std::size_t most_knots_each_way = 256;
 constexpr double most_bend = 4;
 
@@ -53,9 +53,9 @@ struct Candidate {
   bool has_real_say = false;
 };
 
-class Survey {
+class GovernorSurvey {
  public:
-  Survey(const Target& target, Values point, TieSearch& ties, std::size_t& evaluations)
+  GovernorSurvey(const Target& target, Values point, TieSearch& ties, std::size_t& evaluations)
       : workspace_(target.workspace()),
         ties_(ties),
         evaluations_(evaluations),
@@ -147,7 +147,7 @@ class Survey {
     double& value = moved[integer.coordinate];
     for (double stride : {-1, 1}) {
       for (; is_within_bounds(integer, value = own + stride); stride *= 2) {
-        if (height_at(moved) > height_ - 2 * least_gain) continue;
+        if (height_at(moved) > height_ - 2 * least_governor_gain) continue;
         values.push_back(value);
         break;
       }
@@ -268,8 +268,9 @@ class Survey {
       std::optional<NormalFit> fit =
           is_within_bounds(governor.integer, value) ? fit_at(point, governor) : std::nullopt;
       const double off_line = fit ? fit->log_mass - fit->log_volume - height_at(point) : HUGE_VAL;
-      const bool is_smooth = fit && off_line < most_bend * most_bend / 2 &&
-                             std::abs(fit->log_mass - last.fit.log_mass) < negligible_fall / 2;
+      const bool is_smooth =
+          fit && off_line < most_bend * most_bend / 2 &&
+          std::abs(fit->log_mass - last.fit.log_mass) < negligible_profile_fall / 2;
       if (!fit && stride == 1) {
         const bool is_end =
             !is_within_bounds(governor.integer, value) || std::isinf(height_at(point));
@@ -283,7 +284,7 @@ class Survey {
       const double log_mass = fit->log_mass + std::log(std::abs(value - own.value));
       highest = std::max(highest, log_mass);
       path.push_back({value, std::move(*fit)});
-      if (log_mass < highest - negligible_fall) return path;
+      if (log_mass < highest - negligible_profile_fall) return path;
       stride *= 2;
     }
     return {};
@@ -319,14 +320,14 @@ std::vector<Governor> find_governors(const Target& target, Values point,
                                      std::size_t& evaluations) {
   std::vector<Governor> governors;
   if (candidates.empty()) return governors;
-  Survey survey(target, point, ties, evaluations);
+  GovernorSurvey survey(target, point, ties, evaluations);
   std::vector<Candidate> screened;
   for (const std::vector<Integer>& elements : by_variable(candidates)) {
     const double dearness = std::log(static_cast<double>(elements.size()) / cheap_elements);
     examine_elements(elements, rng, [&](const Integer& integer) {
       const std::size_t before = evaluations + ties.evaluations();
       screened.push_back(survey.screen(integer));
-      screened.back().least_gain = least_gain + std::max(0.0, dearness);
+      screened.back().least_gain = least_governor_gain + std::max(0.0, dearness);
       return Examined{screened.back().has_real_say, evaluations + ties.evaluations() - before};
     });
   }

@@ -17,7 +17,7 @@ using numerics::Position;
 using numerics::Surface;
 using numerics::Vector;
 
-constexpr std::size_t ascent_memory = 10;
+constexpr std::size_t fit_memory = 10;
 constexpr std::size_t most_ascent_steps = 200;
 // The climb ends within a small part of a standard deviation.
 constexpr double ascent_tolerance = 1e-4;
@@ -100,7 +100,7 @@ std::optional<NormalFit> fit_normal(Surface& surface, Vector start) {
   const std::size_t size = start.size();
   Position first = numerics::position_at(surface, std::move(start));
   if (std::isinf(first.value)) return std::nullopt;
-  numerics::Ascent ascent(surface, std::move(first), ascent_memory);
+  numerics::Ascent ascent(surface, std::move(first), fit_memory);
   for (std::size_t steps = 0; steps < most_ascent_steps; ++steps) {
     if (ascent.has_converged(ascent_tolerance) || !ascent.step()) break;
   }

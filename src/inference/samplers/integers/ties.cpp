@@ -46,9 +46,9 @@ constexpr double overhead_operations = 300;
 constexpr double reach_of_reals = 20;
 constexpr int tries_of_reals = 16;
 
-class WholeDensity final : public Factors {
+class SingleFactor final : public Factors {
  public:
-  explicit WholeDensity(const Target& target) : workspace_(target.workspace()), scopes_(1) {
+  explicit SingleFactor(const Target& target) : workspace_(target.workspace()), scopes_(1) {
     for (const Integer& integer : target.discrete().integers()) {
       scopes_[0].push_back(integer.coordinate);
     }
@@ -245,7 +245,7 @@ class TieSearch::Tree {
 };
 
 TieSearch::TieSearch(const Target& target, Rng& rng)
-    : target_(target), rng_(rng), whole_(graph_of(std::make_unique<WholeDensity>(target))) {}
+    : target_(target), rng_(rng), whole_(graph_of(std::make_unique<SingleFactor>(target))) {}
 
 TieSearch::Graph TieSearch::graph_of(std::unique_ptr<Factors> factors) const {
   Graph graph{std::move(factors), std::vector<std::vector<std::size_t>>(target_.dimension())};
@@ -261,7 +261,7 @@ TieSearch::Graph& TieSearch::fine_graph() {
   const std::unique_ptr<Conditionals> conditionals = target_.discrete().conditionals();
   std::unique_ptr<Factors> factors = conditionals ? conditionals->factors() : nullptr;
   return fine_.emplace(
-      graph_of(factors ? std::move(factors) : std::make_unique<WholeDensity>(target_)));
+      graph_of(factors ? std::move(factors) : std::make_unique<SingleFactor>(target_)));
 }
 
 Values TieSearch::evaluate(Graph& graph, Values point) {
