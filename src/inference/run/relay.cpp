@@ -25,11 +25,12 @@ void Relay::consider_passing() {
   const std::size_t count = std::exchange(filled_, 0);
   taking_.finish();
   passed_.swap(filling_);
-  taking_ = Task([this, count, outer = StopScope::current(), loan = base::borrow_core()]() mutable {
-    const std::shared_ptr<void> until_done = std::move(loan);
-    const StopScope scope({}, outer);
-    take_all(Values(passed_).first(count));
-  });
+  taking_ = mixwell::Task(
+      [this, count, outer = StopScope::current(), loan = base::borrow_core()]() mutable {
+        const std::shared_ptr<void> until_done = std::move(loan);
+        const StopScope scope({}, outer);
+        take_all(Values(passed_).first(count));
+      });
   last_pass_ = Clock::now();
 }
 

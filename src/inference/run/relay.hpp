@@ -39,7 +39,7 @@ class Relay {
   std::size_t filled_ = 0;
   Clock::time_point last_pass_ = Clock::now();
   // Last, so that the thread ends before its block does.
-  Task taking_;
+  mixwell::Task taking_;
 };
 
 }  // namespace mixwell::run

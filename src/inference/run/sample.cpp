@@ -16,18 +16,18 @@ namespace {
 
 // Prepares a target for draws, for as long as it lives. A failure is dropped, and met again by the
 // first draw.
-class Preparation {
+class Forerunner {
  public:
-  explicit Preparation(const Target& target)
+  explicit Forerunner(const Target& target)
       : task_([this, &target] {
           const StopScope scope(stop_.get_token());
           target.compilation().prepare_draws();
         }) {}
-  ~Preparation() { stop_.request_stop(); }
+  ~Forerunner() { stop_.request_stop(); }
 
  private:
   std::stop_source stop_;
-  Task task_;
+  mixwell::Task task_;
 };
 
 // Making a sampler calls the target, which may never return. False if it was interrupted.
@@ -103,8 +103,8 @@ Fit run::conduct(RunFolder* folder, const Target& target, const SampleOptions& o
     return interrupted_early(folder);
   };
   return cluster.run([&] {
-    std::optional<Preparation> preparation;
-    if (cluster.options().threads != 1) preparation.emplace(target);
+    std::optional<Forerunner> forerunner;
+    if (cluster.options().threads != 1) forerunner.emplace(target);
     for (const Method method : methods.first(methods.size() - 1)) {
       try {
         return run_with(method);

@@ -49,7 +49,7 @@ void Watch::over(const std::function<void()>& work) {
     task();
     watching.get();
   } else {
-    const Task working(std::ref(task));
+    const mixwell::Task working(std::ref(task));
     watch();
   }
   done.get();
