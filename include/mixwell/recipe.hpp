@@ -29,6 +29,8 @@ struct Recipe {
   std::string data_hash{};
   // For the transformed data block, if not the run's own.
   std::optional<std::uint64_t> data_seed{};
+  // As in CompileOptions. A run may go on with another.
+  std::string device = "cpu";
 
   // In place of a program, a formula and its bounds, as in "x=0:".
   std::string density{};

@@ -41,6 +41,8 @@ struct CompileOptions {
   bool interpret = false;
   // The width of vector loops, a power of two; zero for the host's.
   int lanes = 0;
+  // Where large loops run: "cpu", "gpu", or a number from mixwell/devices.hpp.
+  std::string device = "cpu";
 };
 
 // A Stan program with its data, compiled to machine code. Every normalising constant is kept.

@@ -109,6 +109,9 @@ class Compilation {
 
   // Does now whatever the first write_draw would wait for. A run calls it on a spare thread.
   virtual void prepare_draws() const {}
+
+  // What a run should say of where the code has run so far, in sentences.
+  [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
 };
 
 }  // namespace mixwell

@@ -340,8 +340,10 @@ class Differentiator : public Rewriter {
       out.close();
     }
     if (is_active_[id]) {
-      out.append(
-          {.op = Op::CallReverse, .operands = call_operands(arrays), .payload = in[id].payload});
+      out.append({.op = Op::CallReverse,
+                  .line = in[id].line,
+                  .operands = call_operands(arrays),
+                  .payload = in[id].payload});
     }
     const std::vector<CallArray> sources = call_arrays(in[id]);
     for (std::size_t k = 0; k < arrays.size(); ++k) {

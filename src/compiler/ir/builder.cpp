@@ -110,6 +110,7 @@ Function Builder::finish() {
 
 Id Builder::create(RegionId region, Node node) {
   node.region = region;
+  if (node.line == 0 && (is_control(node.op) || is_call(node.op))) node.line = line;
   if (node.type == Type::Int) node.range = integer_range(function_, node);
   function_.nodes.push_back(std::move(node));
   return function_.nodes.size() - 1;

@@ -108,6 +108,9 @@ class Builder {
   [[nodiscard]] RegionId invariant_region(const Ids& operands, int least_depth = 0) const;
   [[nodiscard]] int depth(RegionId region) const { return depths_[region]; }
 
+  // For the new nodes that have none.
+  std::uint16_t line = 0;
+
  private:
   Id create(RegionId region, Node node);
   Id intern(Node node);

@@ -78,6 +78,8 @@ struct Node {
   // A For with several lanes runs that many iterations in step. They must be independent, but for
   // accumulations.
   std::uint8_t lanes = 1;
+  // Of the statement that a control node or a call came from, for reports; zero if unknown.
+  std::uint16_t line = 0;
   RegionId region = root;     // the one that holds it
   RegionId body = root;       // of a control node
   RegionId otherwise = root;  // of an If

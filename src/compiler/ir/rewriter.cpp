@@ -13,7 +13,10 @@ Function Rewriter::rewrite() {
 }
 
 void Rewriter::visit_region(RegionId region) {
-  for (const Id id : in.in(region)) visit(id);
+  for (const Id id : in.in(region)) {
+    if (in[id].line != 0) out.line = in[id].line;
+    visit(id);
+  }
 }
 
 Ids Rewriter::mapped(Ids ids) const {

@@ -54,6 +54,23 @@ bool Usage::is_written_between(Id buffer, int first, int last) const {
   return next != writers(buffer).end() && position(*next) <= last;
 }
 
+std::set<Id> Usage::taken_from_outside(std::span<const Id> nodes) const {
+  std::set<Id> taken;
+  const auto take = [&](Id operand) {
+    if (operand != none && position(operand) < position(nodes.front())) taken.insert(operand);
+  };
+  const auto visit = [&](Id id) {
+    const Node& node = function_[id];
+    for (const Id operand : node.operands) take(operand);
+    if (node.op == Op::Size && function_[node[0]].op != Op::Table) take(function_[node[0]][0]);
+  };
+  for (const Id id : nodes) {
+    visit(id);
+    function_.walk_inside(id, visit);
+  }
+  return taken;
+}
+
 std::set<Id> Usage::outputs_of(Id control) const {
   std::set<Id> outputs;
   function_.walk_inside(control, [&](Id id) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <vector>
 
 #include "compiler/ir/function.hpp"
@@ -28,6 +29,9 @@ class Usage {
   [[nodiscard]] bool is_written_in(Id buffer, Id control) const {
     return is_written_between(buffer, position(control), end(control));
   }
+  // The values and buffers that a run of nodes would need as a function of its own. Constants and
+  // tables are among them.
+  [[nodiscard]] std::set<Id> taken_from_outside(std::span<const Id> nodes) const;
   // The buffers from outside a control node that it writes.
   [[nodiscard]] std::set<Id> outputs_of(Id control) const;
   // Whether a control node touches the buffer by accumulation alone.

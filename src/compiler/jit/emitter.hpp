@@ -164,7 +164,6 @@ class Emitter {
   // parts.cpp
   void emit_split(Id loop);
   void emit_part(Id loop);
-  [[nodiscard]] std::set<Id> taken_from_outside(std::span<const Id> nodes) const;
   std::vector<Value*> capture_for(Emitter& part, Id loop);
   [[nodiscard]] bool is_slot_sum(const ir::Partition::Sum& sum) const;
   Value* zeroed_slot();

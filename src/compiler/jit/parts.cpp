@@ -15,25 +15,6 @@ bool is_whole(const ir::Partition::Sum& sum) {
 
 }  // namespace
 
-// Constants and tables need no passing, but are listed too.
-std::set<Id> Emitter::taken_from_outside(std::span<const Id> nodes) const {
-  std::set<Id> taken;
-  const auto take = [&](Id operand) {
-    if (operand != ir::none && usage_.position(operand) < usage_.position(nodes.front()))
-      taken.insert(operand);
-  };
-  const auto visit = [&](Id id) {
-    const Node& node = function_[id];
-    for (const Id operand : node.operands) take(operand);
-    if (node.op == Op::Size && function_[node[0]].op != Op::Table) take(function_[node[0]][0]);
-  };
-  for (const Id id : nodes) {
-    visit(id);
-    function_.walk_inside(id, visit);
-  }
-  return taken;
-}
-
 llvm::Value* Emitter::words_of(llvm::ArrayRef<Value*> values) {
   Value* words = stack(ir_.getInt64Ty(), std::ssize(values) + 1);
   for (std::int64_t k = 0; k < std::ssize(values); ++k)
@@ -57,7 +38,7 @@ llvm::Value* Emitter::zeroed_slot() {
 
 // Gives the part what the loop takes from outside, and returns what must be passed for that.
 std::vector<llvm::Value*> Emitter::capture_for(Emitter& part, Id loop) {
-  std::set<Id> taken = taken_from_outside({&loop, 1});
+  std::set<Id> taken = usage_.taken_from_outside({&loop, 1});
   // A slot whose address is handed over can no longer live in a register.
   for (const ir::Partition::Sum& sum : ir::partition_of(function_[loop])->sums) {
     if (is_slot_sum(sum)) taken.erase(sum.buffer);

@@ -56,11 +56,11 @@ void Emitter::emit_sections(ir::RegionId region) {
   }
   std::vector<std::set<Id>> inputs;
   for (const std::span<const Id> section : sections) {
-    inputs.push_back(taken_from_outside(section));
+    inputs.push_back(usage_.taken_from_outside(section));
     passed_on_.insert(inputs.back().begin(), inputs.back().end());
   }
 
-  std::vector<Value**> outer = handles_of(taken_from_outside(function_.in(region)));
+  std::vector<Value**> outer = handles_of(usage_.taken_from_outside(function_.in(region)));
   outer.insert(outer.end(), {&tape_top_, &tape_end_});
   for (Value** handle : outer) ir_.CreateStore(*handle, home_of(handle));
   for (std::size_t k = 0; k < sections.size(); ++k) emit_section(sections[k], inputs[k]);

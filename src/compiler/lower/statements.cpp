@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "compiler/lower/edges.hpp"
 #include "compiler/lower/lowering.hpp"
@@ -68,6 +69,7 @@ Lowering::Jumps Lowering::run_all(Statements statements) {
 Lowering::Jumps Lowering::run_next(Statements& rest) {
   const lang::Stmt& statement = rest.front();
   note_site(statement.span);
+  out.line = std::in_range<std::uint16_t>(frame_->site.line) ? frame_->site.line : 0;
   if (out.depth(out.current()) > deepest_region) {
     refuse("this lies within more than " + std::to_string(deepest_region) +
            " loops and branches; a declaration after a break, continue or return is in one more");
@@ -252,8 +254,9 @@ Lowering::Jumps Lowering::execute(const stmt::Increment& increment) {
                       blames ? std::get_if<lang::expr::Call>(&increment.value->node) : nullptr);
   const Id term = evaluate_towards_target(*increment.value, true).scalar();
   if (blames) {
-    require(is_finite(out, term), Status::Rejected,
-            [&] { return std::vector<MessagePart>{"this adds ", term, " to the log density"}; });
+    require(is_finite(out, term), Status::Rejected, [&] {
+      return std::vector<MessagePart>{"this adds ", term, " to the log density"};
+    });
   }
   out.accumulate(target, term);
   return {};

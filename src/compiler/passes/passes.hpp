@@ -13,6 +13,8 @@ struct Context {
   int lanes = 1;
   // Its reals vary smoothly, so that an error in their last bit cannot move a `floor`.
   bool is_density = false;
+  // Its large loops are to run on a device, which wants each as one flat list of rows.
+  bool is_for_device = false;
 };
 
 // Forwards stored values to their loads, and moves unchanging loads and checks out of loops.

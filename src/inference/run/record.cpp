@@ -40,7 +40,7 @@ struct Fields<Recipe> {
   static void visit(auto& value, auto&& field) {
     FIELD(program_file), FIELD(include_paths), FIELD(included);
     FIELD(data_files), FIELD(shard_files), FIELD(shards);
-    FIELD(data_options), FIELD(data_hash), FIELD(data_seed);
+    FIELD(data_options), FIELD(data_hash), FIELD(data_seed), FIELD(device);
     FIELD(density), FIELD(log_density), FIELD(bounds), FIELD(proposal);
   }
 };
