@@ -107,6 +107,9 @@ class Compilation {
   // Other coordinates for its hierarchies, if it has any. The target owns the result.
   [[nodiscard]] virtual const Recentring* recentring() const { return nullptr; }
 
+  // Whether chains gain by evaluating it in step, as when they can share a pass over large data.
+  [[nodiscard]] virtual bool shares_passes() const { return false; }
+
   // Does now whatever the first write_draw would wait for. A run calls it on a spare thread.
   virtual void prepare_draws() const {}
 

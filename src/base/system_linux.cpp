@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <memory>
+
 #include "base/control_groups.hpp"
 #include "base/system.hpp"
 
@@ -61,6 +63,17 @@ std::span<const std::byte> own_stack() {
 
 void release_pages(std::span<std::byte> pages) {
   madvise(pages.data(), pages.size(), MADV_DONTNEED);
+}
+
+void prefer_huge_pages(std::span<const std::byte> bytes) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21;
+  // MADV_COLLAPSE, which older headers lack. Before Linux 6.1 the pages move in the background.
+  constexpr int move_now = 25;
+  void* first = const_cast<std::byte*>(bytes.data());
+  std::size_t size = bytes.size();
+  if (std::align(huge_page, huge_page, first, size) == nullptr) return;
+  for (const int advice : {MADV_HUGEPAGE, move_now})
+    madvise(first, size / huge_page * huge_page, advice);
 }
 
 void release_free_heap() { malloc_trim(0); }

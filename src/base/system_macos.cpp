@@ -77,6 +77,9 @@ std::span<const std::byte> own_stack() {
 // Here MADV_DONTNEED keeps the pages' contents, and so frees nothing.
 void release_pages(std::span<std::byte> pages) { madvise(pages.data(), pages.size(), MADV_FREE); }
 
+// Apple's processors have pages of one size.
+void prefer_huge_pages(std::span<const std::byte> /*bytes*/) {}
+
 void release_free_heap() { malloc_zone_pressure_relief(nullptr, 0); }
 
 // fsync leaves the bytes in the drive's own cache. Some file systems offer nothing more.

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/cohort.hpp"
 #include "base/parallel.hpp"
 
 namespace mixwell::base {
@@ -14,18 +15,16 @@ namespace {
 // Null on a helper, and on a thread that is already sharing something out.
 thread_local WorkerGroup* own_group = nullptr;
 
-// Waking a thread takes tens of microseconds, as long as a whole gradient may, so a short wait is
-// spent awake. Most of it yields, in case the thread that is waited for needs this core.
+// Most of the time awake yields, in case the thread that is waited for needs this core.
 template <class IsReady>
 std::uint32_t wait_until(const std::atomic<std::uint32_t>& word, const IsReady& is_ready) {
   using Clock = std::chrono::steady_clock;
   constexpr auto spinning = std::chrono::microseconds(10);
-  constexpr auto yielding = std::chrono::microseconds(300);
   std::uint32_t value = word;
   if (is_ready(value)) return value;
   for (const auto start = Clock::now(); !is_ready(value); value = word) {
     const auto waited = Clock::now() - start;
-    if (waited > yielding) {
+    if (waited > longest_wait_awake) {
       word.wait(value);
     } else if (waited > spinning) {
       std::this_thread::yield();
@@ -38,6 +37,7 @@ std::uint32_t wait_until(const std::atomic<std::uint32_t>& word, const IsReady& 
 
 void share_out(std::size_t parts, const PartTask& task) {
   WorkerGroup* group = own_group;
+  if (group == nullptr && parts > 1 && share_out_in_cohort(parts, task)) return;
   if (group != nullptr) group->start_workers(parts);
   if (group != nullptr && parts > 1 && !group->helpers_.empty()) return group->lead(parts, task);
   for (std::size_t part = 0; part < parts; ++part) task(part, 0);
@@ -48,9 +48,13 @@ void with_helpers(std::size_t threads, const std::function<void()>& work) {
 }
 
 std::shared_ptr<void> borrow_core() {
-  if (own_group == nullptr || own_group->helpers_.empty()) return nullptr;
-  ++*own_group->loans_;
-  return {nullptr, [loans = own_group->loans_](void* /*nothing*/) {
+  if (own_group == nullptr) return borrow_core_in_cohort();
+  return own_group->helpers_.empty() ? nullptr : borrow(own_group->loans_);
+}
+
+std::shared_ptr<void> borrow(const Loans& loans) {
+  ++*loans;
+  return {nullptr, [loans](void* /*nothing*/) {
             --*loans;
             loans->notify_all();
           }};
@@ -84,7 +88,7 @@ void WorkerGroup::start_workers(std::size_t parts) {
 
 // It never waits for a helper to arrive, only for one that has begun.
 void WorkerGroup::lead(std::size_t parts, const PartTask& task) {
-  seats_ = std::min(parts, helpers_.size() + 1);
+  seats_ = std::min({parts, helpers_.size() + 1, most_seats_});
   if (stretches_.size() < seats_) stretches_ = std::vector<Stretch>(seats_);
   for (std::size_t seat = 0; seat < seats_; ++seat) {
     stretches_[seat].next.store(seat * parts / seats_, std::memory_order_relaxed);

@@ -3,6 +3,7 @@
 // Threads within a task of parallel_for. They are the cores that its other tasks leave idle.
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -15,6 +16,10 @@
 #include "mixwell/task.hpp"
 
 namespace mixwell::base {
+
+// Waking a thread takes tens of microseconds, as long as a whole gradient may, so a short wait is
+// spent awake.
+constexpr std::chrono::microseconds longest_wait_awake(300);
 
 // The threads that one parallel_for may have running.
 struct Cores {
@@ -36,6 +41,11 @@ void with_helpers(std::size_t threads, const std::function<void()>& work);
 // While the result lives, one of this thread's helpers rests, so that other work can have its core.
 [[nodiscard]] std::shared_ptr<void> borrow_core();
 
+// How many cores are lent in that way. A loan may outlive its lender.
+using Loans = std::shared_ptr<std::atomic<std::uint32_t>>;
+inline Loans no_loans() { return std::make_shared<std::atomic<std::uint32_t>>(0); }
+[[nodiscard]] std::shared_ptr<void> borrow(const Loans& loans);
+
 // While it lives, it helps the thread that made it. It starts no thread until it has work to share.
 class WorkerGroup {
  public:
@@ -44,6 +54,9 @@ class WorkerGroup {
   WorkerGroup& operator=(const WorkerGroup&) = delete;
   // Leaves its cores, its own thread's too, to the other worker groups.
   ~WorkerGroup();
+
+  // From now on, at most so many threads take parts, this one included.
+  void limit_seats(std::size_t seats) { most_seats_ = seats; }
 
  private:
   friend void share_out(std::size_t parts, const PartTask& task);
@@ -72,9 +85,8 @@ class WorkerGroup {
   WorkerGroup* previous_;
   std::vector<Task> helpers_;
   std::atomic<bool> is_dismissed_ = false;
-  // A loan may outlive the worker group.
-  std::shared_ptr<std::atomic<std::uint32_t>> loans_ =
-      std::make_shared<std::atomic<std::uint32_t>>(0);
+  std::size_t most_seats_ = SIZE_MAX;
+  Loans loans_ = no_loans();
   std::mutex mutex_;
   std::exception_ptr error_;
 };

@@ -10,6 +10,7 @@
 #include "apps/cli/estimation.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/points.hpp"
+#include "mixwell/side_by_side.hpp"
 #include "mixwell/target_parts.hpp"
 #include "mixwell/threads.hpp"
 
@@ -21,25 +22,42 @@ struct EvalArguments {
   std::string points;
   bool time = false;
   std::optional<std::size_t> threads;
+  std::size_t chains = 1;
   CompileOptions compile;
 };
 
-double gradient_nanoseconds(Workspace& workspace, Values point, clockid_t clock) {
-  constexpr int batches = 5;
-  constexpr double batch_nanoseconds = 40e6;
-  std::vector<double> gradient(point.size());
-  double fastest = std::numeric_limits<double>::infinity();
-  for (int batch = 0; batch < batches; ++batch) {
+// For each gradient, in the fastest of several batches.
+double gradient_nanoseconds(const Target& target, Values point, const EvalArguments& arguments) {
+  constexpr int least_batches = 5;
+  constexpr double batch_nanoseconds = 30e6;
+  // Large data reach their full speed after a few dozen gradients.
+  constexpr std::size_t settling_gradients = 100;
+  constexpr double most_settling_nanoseconds = 2e9;
+  // A thread's own clock ignores other work on the machine, but also its helpers' work.
+  const clockid_t clock =
+      arguments.threads || arguments.chains > 1 ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+  std::vector<std::unique_ptr<Workspace>> workspaces(arguments.chains);
+  std::ranges::generate(workspaces, [&] { return target.workspace(); });
+
+  double fastest = std::numeric_limits<double>::infinity(), spent = 0;
+  std::size_t calls = 1, done = 0;
+  for (int batches = 0; batches < least_batches ||
+                        (done < settling_gradients && spent < most_settling_nanoseconds);) {
     const double start = nanoseconds_on(clock);
-    double elapsed = 0;
-    std::int64_t calls = 0;
-    while (elapsed < batch_nanoseconds) {
-      for (const std::int64_t next_look = calls + calls / 4 + 1; calls < next_look; ++calls) {
-        workspace.log_density_gradient(point, gradient);
-      }
-      elapsed = nanoseconds_on(clock) - start;
+    side_by_side(target, workspaces.size(), arguments.threads.value_or(1), [&](std::size_t chain) {
+      std::vector<double> gradient(point.size());
+      for (std::size_t k = 0; k < calls; ++k)
+        workspaces[chain]->log_density_gradient(point, gradient);
+    });
+    const double elapsed = nanoseconds_on(clock) - start;
+    spent += elapsed;
+    done += calls * workspaces.size();
+    fastest = std::min(fastest, elapsed / static_cast<double>(calls * workspaces.size()));
+    if (elapsed >= batch_nanoseconds) {
+      ++batches;
+    } else {
+      calls *= 2;
     }
-    fastest = std::min(fastest, elapsed / static_cast<double>(calls));
   }
   return fastest;
 }
@@ -73,11 +91,10 @@ void evaluate(const EvalArguments& arguments) {
     results.push_back(describe_point(*model, *workspace, point));
   }
   if (arguments.time && points.empty()) throw InputError("--time needs at least one point");
-  // A thread's own clock ignores other work on the machine, but also its helpers' work.
-  const clockid_t clock = arguments.threads ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+  if (arguments.chains == 0) throw InputError("--chains must be at least 1");
   const std::string timing = arguments.time
                                  ? fmt::format(R"( "gradient_ns": {:.1f},)",
-                                               gradient_nanoseconds(*workspace, points[0], clock))
+                                               gradient_nanoseconds(*model, points[0], arguments))
                                  : "";
   fmt::print("{{\"dim\": {}, \"columns\": {}, \"compile_ms\": {:.1f},{}\n \"points\": [{}]}}\n",
              model->dimension(), model->column_names().size(), compile_time.count(), timing,
@@ -102,6 +119,8 @@ Command eval_command() {
               {"--time", &arguments->time, "Also time the gradient at the first point"},
               {"--threads", &arguments->threads,
                "Share large loops between threads, and time by the wall clock", "N"},
+              {"--chains", &arguments->chains,
+               "Time so many chains side by side, for each gradient", "N"},
               {"--disable-pass", &arguments->compile.disabled_passes,
                "Leave out an optimisation, or all", "NAME"},
               {"--print-after", &arguments->compile.print_after,

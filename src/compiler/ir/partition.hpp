@@ -4,9 +4,14 @@
 // the loop's meaning alone, but for the order of sums, so the interpreter ignores it.
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "compiler/ir/function.hpp"
+
+namespace mixwell::runtime {
+class JoinedProduct;
+}
 
 namespace mixwell::ir {
 
@@ -38,6 +43,18 @@ struct Partition {
     std::vector<Span> reach;
   };
 
+  // A data matrix times a vector, from before the loop, and its reverse, from after it. Each tile
+  // does its own rows of both.
+  struct Product {
+    Id call, reverse;
+    std::int64_t matrix_size;
+    bool is_transposed;
+    std::shared_ptr<const runtime::JoinedProduct> operation{};
+  };
+
+  // A loop that reads so many words of data finds them in main memory.
+  static constexpr double streamed_words = 1 << 20;
+
   std::int64_t parts = 1;
   std::int64_t lanes = 1;
   std::vector<Sum> sums{};
@@ -49,11 +66,20 @@ struct Partition {
   // A loop that leaves values on the tape, and the loop that takes them, have a tape for each part.
   bool pushes = false;
   const Partition* pops_after = nullptr;
+  // Chains meet for a loop that streams its data. They take turns at each tile of a part, which
+  // fits the cache.
+  bool is_streamed = false;
+  std::int64_t tiles = 1;
+  std::vector<Product> products{};
 
   // Whole rounds of lanes. The last part has at least one, and any iterations that are left over.
   [[nodiscard]] Span iterations(std::int64_t part, std::int64_t count) const {
-    const auto start = [&](std::int64_t k) { return k * (count / lanes) / parts * lanes; };
-    return {start(part), part + 1 == parts ? count : start(part + 1)};
+    return {iterations(part, 0, count).begin, iterations(part, tiles - 1, count).end};
+  }
+  [[nodiscard]] Span iterations(std::int64_t part, std::int64_t tile, std::int64_t count) const {
+    const std::int64_t all = parts * tiles, own = part * tiles + tile;
+    const auto start = [&](std::int64_t k) { return k * (count / lanes) / all * lanes; };
+    return {start(own), own + 1 == all ? count : start(own + 1)};
   }
 };
 

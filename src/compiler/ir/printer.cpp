@@ -27,6 +27,13 @@ class Printer {
     return fmt::format("{}{}", is_buffer(function_[id].op) ? '@' : '%', id);
   }
 
+  static std::string attributes(const Partition& partition) {
+    return fmt::format(".parts{}", partition.parts) +
+           (partition.is_streamed ? fmt::format(".tiles{}", partition.tiles) : "") +
+           (partition.products.empty() ? ""
+                                       : fmt::format(".products{}", partition.products.size()));
+  }
+
   static std::string attributes(const Node& node) {
     switch (node.op) {
       case Op::Table:
@@ -45,7 +52,7 @@ class Printer {
       case Op::Check:
         return node.status() == Status::Fatal ? ".fatal" : "";
       case Op::For:
-        return (node.has_payload() ? fmt::format(".parts{}", partition_of(node)->parts) : "") +
+        return (node.has_payload() ? attributes(*partition_of(node)) : "") +
                (node.lanes > 1 ? fmt::format(".lanes{}", node.lanes) : "") +
                (node.is_descending ? ".descending" : "");
       case Op::Argument:

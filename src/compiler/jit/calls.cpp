@@ -8,6 +8,7 @@
 #include "base/memory.hpp"
 #include "base/work_meter.hpp"
 #include "compiler/jit/emitter.hpp"
+#include "compiler/runtime/data_products.hpp"
 #include "compiler/runtime/search.hpp"
 #include "mixwell/error.hpp"
 
@@ -88,6 +89,18 @@ Status export_words(Machine* machine, std::int64_t key, const ir::Word* words, s
   });
 }
 
+const runtime::Operation* operation_of(const ir::Function& function, Id call) {
+  const runtime::Operation* operation = &function[call].get<runtime::Operation>();
+  for (const Id id : function.in(function[call].region)) {
+    const ir::Partition* partition = ir::partition_of(function[id]);
+    if (partition == nullptr) continue;
+    for (const ir::Partition::Product& product : partition->products) {
+      if (product.call == call || product.reverse == call) operation = product.operation.get();
+    }
+  }
+  return operation;
+}
+
 // At most, by the ranges of its counts; a `while` loop or a call may take any number.
 double most_steps(const ir::Function& function, ir::RegionId region) {
   double steps = 1;
@@ -155,7 +168,7 @@ void Emitter::emit_call(Id id) {
     }
   }
   Value* status = call(run_operation, ir_.getInt8Ty(),
-                       {constant_address(&node.get<runtime::Operation>()), machine_, fields,
+                       {constant_address(operation_of(function_, id)), machine_, fields,
                         integer(std::ssize(arrays)), integer(node.op == Op::CallReverse ? 1 : 0)});
   leave_on_failure(status);
 }

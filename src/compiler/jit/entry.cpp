@@ -4,11 +4,13 @@
 #include <atomic>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 
+#include "base/cohort.hpp"
 #include "base/work_meter.hpp"
 #include "base/worker_group.hpp"
-#include "compiler/runtime/dense.hpp"
+#include "compiler/runtime/data_products.hpp"
 #include "ranks/lockstep.hpp"
 
 namespace mixwell::jit {
@@ -59,35 +61,111 @@ class SplitRun {
         tapes_(partition_.pushes ? &kept_ : nullptr),
         first_failed_(partition_.parts) {
     if (partition_.pops_after != nullptr) tapes_ = &kept_for(*partition_.pops_after, machine);
+    if (meter_ != nullptr) spent_.resize(partition_.parts);
+    for (const Partition::Product& product : partition_.products)
+      products_.push_back(product.operation->request(machine));
   }
 
   Status run() {
     const ranks::Lockstep::Suspension inside;
     if (inside.suspended != nullptr && partition_.can_travel) return run_in(*inside.suspended);
-    run_parts({0, static_cast<std::size_t>(partition_.parts)});
+    const ranks::Stretch all{0, static_cast<std::size_t>(partition_.parts)};
+    if (partition_.is_streamed) {
+      base::meet(&partition_, *this, [all](Runs runs) { run_together(runs, all); });
+      charge(all);
+    } else {
+      run_alone(all);
+    }
     combine();
     return status_;
   }
 
  private:
-  void run_parts(ranks::Stretch parts) {
-    if (base::WorkMeter* meter = base::WorkMeter::current()) return run_metered(parts, *meter);
-    base::share_out(parts.size(), [this, first = parts.first](std::size_t part, std::size_t seat) {
-      run_part(static_cast<std::int64_t>(first + part), seat);
+  using Runs = std::span<SplitRun* const>;
+
+  // A part of one run, while a thread is at it.
+  struct OpenPart {
+    SplitRun* run;
+    Machine* machine;
+    ir::SmallVector<double*, 64> sums;
+    // A part whose turn it is has its copies added at once. They then lie where those of the parts
+    // before it did, which are still in the cache.
+    bool has_turn;
+    std::int64_t shift;
+  };
+  using OpenParts = ir::SmallVector<OpenPart, 1>;
+
+  void run_alone(ranks::Stretch parts) {
+    SplitRun* const self = this;
+    run_together({&self, 1}, parts);
+    charge(parts);
+  }
+
+  static void run_together(Runs runs, ranks::Stretch parts) {
+    base::share_out(parts.size(), [&runs, first = parts.first](std::size_t k, std::size_t seat) {
+      run_part(runs, static_cast<std::int64_t>(first + k), seat);
     });
   }
 
-  // Each part may spend all that is left, and only those that one thread would have run count. So
-  // neither the result nor the count depends on their order.
-  void run_metered(ranks::Stretch parts, base::WorkMeter& meter) {
-    std::vector<std::int64_t> spent(partition_.parts);
-    base::share_out(parts.size(), [&, left = meter.left()](std::size_t k, std::size_t seat) {
-      base::WorkMeter own(left);
-      run_part(static_cast<std::int64_t>(parts.first + k), seat);
-      spent[parts.first + k] = own.spent();
-    });
-    for (std::int64_t part = 0; part < partition_.parts && part <= first_failed_; ++part)
-      meter.spend(spent[part]);
+  // Each run does just what it would alone, and finds the tile's data in the cache.
+  static void run_part(Runs runs, std::int64_t part, std::size_t seat) {
+    const Partition& partition = runs[0]->partition_;
+    OpenParts open;
+    for (SplitRun* run : runs) {
+      if (run->needs(part)) open.push_back(run->open_part(part, seat));
+    }
+    for (std::int64_t tile = 0; tile < partition.tiles && !open.empty(); ++tile) {
+      for (std::size_t k = 0; k < partition.products.size(); ++k) multiply(open, k, part, tile);
+      for (OpenPart& one : open) one.run->run_tile(one, part, tile);
+      for (std::size_t k = 0; k < partition.products.size(); ++k)
+        multiply_back(open, k, part, tile);
+    }
+    for (const OpenPart& one : open) {
+      if (one.has_turn && one.run->needs(part) && one.run->added_++ > 0)
+        one.run->add_copies(part, one.shift, 0, 1);
+    }
+  }
+
+  [[nodiscard]] bool needs(std::int64_t part) const {
+    return part < first_failed_.load(std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] Span rows_of(std::int64_t part, std::int64_t tile) const {
+    return partition_.iterations(part, tile, std::max<std::int64_t>(call_.count, 0));
+  }
+
+  static void multiply(const OpenParts& open, std::size_t k, std::int64_t part, std::int64_t tile) {
+    const Span rows = open[0].run->rows_of(part, tile);
+    std::vector<runtime::VectorProduct> products;
+    for (const OpenPart& one : open) {
+      const auto [factor, result] = one.run->products_[k].product;
+      std::fill_n(result + rows.begin, rows.size(), 0.0);
+      products.push_back({factor, result + rows.begin});
+    }
+    add_products(open[0].run->products_[k].matrix.some_rows(rows.begin, rows.size()), products);
+  }
+
+  static void multiply_back(const OpenParts& open, std::size_t k, std::int64_t part,
+                            std::int64_t tile) {
+    const SplitRun& first = *open[0].run;
+    const Span rows = first.rows_of(part, tile);
+    const std::size_t position = first.partition_.sums.size() + first.partition_.plots.size() + k;
+    std::vector<runtime::VectorProduct> products;
+    for (const OpenPart& one : open) {
+      const runtime::View sum = one.run->products_[k].adjoints.some_columns(part, 1);
+      if (tile == 0) runtime::set_zero(sum);
+      products.push_back({one.run->call_.sums[position] + rows.begin, sum.data});
+    }
+    add_products(first.products_[k].matrix.some_rows(rows.begin, rows.size()).transposed(),
+                 products);
+  }
+
+  // Only the parts that one thread would have run count.
+  void charge(ranks::Stretch parts) const {
+    for (std::size_t part = parts.first;
+         meter_ != nullptr && part < parts.last && std::cmp_less_equal(part, first_failed_.load());
+         ++part)
+      meter_->spend(spent_[part]);
   }
 
   void combine() {
@@ -106,7 +184,7 @@ class SplitRun {
     for (const Partition::Plot& plot : partition_.plots) words += plot.elements.size();
     const bool is_done =
         lockstep.share({static_cast<std::size_t>(partition_.parts), words,
-                        std::bind_front(&SplitRun::run_parts, this),
+                        std::bind_front(&SplitRun::run_alone, this),
                         std::bind_front(&SplitRun::persist_parts, this), [this] { combine(); },
                         [this](base::Archive& archive) { persist_result(archive); }});
     if (is_done) return status_;
@@ -148,30 +226,34 @@ class SplitRun {
            partition_.sums[sum].copy_starts[part];
   }
 
-  // A part whose turn it is has its copies added at once. They then lie where those of the parts
-  // before it did, which are still in the cache.
-  void run_part(std::int64_t part, std::size_t seat) {
-    if (part > first_failed_.load(std::memory_order_relaxed)) return;
+  OpenPart open_part(std::int64_t part, std::size_t seat) {
     const bool has_turn = seat == 0 && part == added_;
-    const std::int64_t shift =
-        has_turn && !partition_.sums.empty() ? partition_.sums[0].copy_starts[part] : 0;
-    Machine& machine = machine_of(seat, kept_);
-    if (machine.blocks.empty()) call_.memory.provide(machine);
-    ir::SmallVector<double*, 64> sums(call_.sums, call_.sums + partition_.sums.size());
-    for (std::size_t k = 0; part > 0 && k < sums.size(); ++k) {
+    OpenPart open{this, &machine_of(seat, kept_),
+                  ir::SmallVector<double*, 64>(call_.sums, call_.sums + partition_.sums.size()),
+                  has_turn,
+                  has_turn && !partition_.sums.empty() ? partition_.sums[0].copy_starts[part] : 0};
+    if (open.machine->blocks.empty()) call_.memory.provide(*open.machine);
+    for (std::size_t k = 0; part > 0 && k < open.sums.size(); ++k) {
       const Span reach = partition_.sums[k].reach[part];
-      double* copy = copy_of(k, part) - shift;
+      double* copy = copy_of(k, part) - open.shift;
       runtime::set_zero(runtime::column_major(copy, reach.size(), 1));
-      sums[k] = copy - reach.begin;
+      open.sums[k] = copy - reach.begin;
     }
-    PartArguments arguments{partition_.iterations(part, std::max<std::int64_t>(call_.count, 0)),
-                            call_.captures, sums.data(), 0};
+    return open;
+  }
+
+  void run_tile(OpenPart& open, std::int64_t part, std::int64_t tile) {
+    if (!needs(part)) return;
+    // Each part may spend all that is left, so neither its result nor the count depends on others.
+    std::optional<base::WorkMeter> own;
+    if (meter_ != nullptr) own.emplace(meter_->left() - spent_[part]);
+    Machine& machine = *open.machine;
+    PartArguments arguments{rows_of(part, tile), call_.captures, open.sums.data(), 0};
     const Status status = tapes_ == nullptr
                               ? call_.body(&machine, machine.blocks.data(), &arguments)
                               : run_on_own_tape(part, machine, arguments);
-    if (status != Status::Done) return fail(part, status, std::exchange(machine.text, {}));
-    if (!has_turn) return;
-    if (added_++ > 0) add_copies(part, shift, 0, 1);
+    if (own) spent_[part] += own->spent();
+    if (status != Status::Done) fail(part, status, std::exchange(machine.text, {}));
   }
 
   Status run_on_own_tape(std::int64_t part, Machine& machine, PartArguments& arguments) {
@@ -220,6 +302,9 @@ class SplitRun {
   Machine& caller_;
   Machine& kept_;
   Machine* tapes_;
+  base::WorkMeter* meter_ = base::WorkMeter::current();
+  std::vector<std::int64_t> spent_;  // by part
+  std::vector<runtime::JoinedProduct::Request> products_;
   std::atomic<std::int64_t> first_failed_;
   // How many parts, from the first on, have their terms in place. Only seat 0 counts them.
   std::int64_t added_ = 0;

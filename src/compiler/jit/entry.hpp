@@ -39,11 +39,12 @@ struct SplitCall {
   MemoryPlan memory;
   std::int64_t count;
   const ir::Word* captures;
-  double* const* sums;  // and after them, the buffers of the plots
+  double* const* sums;  // and after them, those of the plots, and the products' adjoints
 };
 
 // Runs the parts on this thread's worker group, and on any ranks that are in lockstep with it. If
-// several fail, the failure is that of the first.
+// several fail, the failure is that of the first. A streamed loop waits for the cohort's other
+// chains, and each of them has a status of its own.
 ir::Status run_split_loop(const SplitCall& call, runtime::Machine& machine);
 
 }  // namespace mixwell::jit

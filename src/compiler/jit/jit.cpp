@@ -14,6 +14,7 @@
 #include <string>
 #include <utility>
 
+#include "base/system.hpp"
 #include "compiler/jit/emitter.hpp"
 
 namespace mixwell::jit {
@@ -100,6 +101,8 @@ class Compiled : public ir::Executable {
 
     for (const Node& node : function.nodes) {
       if (node.has_payload() && node.op != Op::Constant) payloads_.push_back(node.payload);
+      if (node.op == Op::Table)
+        table_words_ += static_cast<double>(node.get<ir::Table>().values.size());
     }
   }
   Compiled(const Compiled&) = delete;
@@ -109,15 +112,29 @@ class Compiled : public ir::Executable {
   ir::Status run(runtime::Machine& machine, double* const* arguments) const override {
     if (machine.blocks.empty()) [[unlikely]]
       plan_.provide(machine);
+    if (table_words_ >= ir::Partition::streamed_words && ++runs_ == runs_before_huge_pages)
+      move_tables();
     return entry_(&machine, machine.blocks.data(), static_cast<const void*>(arguments));
   }
 
  private:
+  // By then, small pages have cost about as much as the move will.
+  static constexpr std::int64_t runs_before_huge_pages = 32;
+
+  void move_tables() const {
+    for (const ir::Payload& payload : payloads_) {
+      if (const auto* table = std::get_if<std::shared_ptr<const ir::Table>>(&payload))
+        base::prefer_huge_pages(std::as_bytes(std::span((*table)->values)));
+    }
+  }
+
   orc::ResourceTrackerSP tracker_;
   MemoryPlan plan_;
   Entry entry_ = nullptr;
   // The code holds their addresses.
   std::vector<ir::Payload> payloads_;
+  double table_words_ = 0;
+  mutable std::atomic<std::int64_t> runs_ = 0;
 };
 
 }  // namespace

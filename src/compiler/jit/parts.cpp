@@ -67,6 +67,8 @@ void Emitter::emit_split(Id loop) {
   for (const ir::Partition::Sum& sum : partition.sums)
     sums.push_back(is_slot_sum(sum) ? zeroed_slot() : address_of(sum.buffer));
   for (const ir::Partition::Plot& plot : partition.plots) sums.push_back(address_of(plot.buffer));
+  for (const ir::Partition::Product& product : partition.products)
+    sums.push_back(address_of(ir::call_arrays(function_[product.reverse])[2].adjoint));
   static_assert(sizeof(SplitCall) == 7 * sizeof(ir::Word));
   emit_split_call(words_of({constant_address(&partition), part.code_,
                             integer(part.plan_.fixed_words), integer(part.plan_.blocks),

@@ -9,6 +9,8 @@
 
 #include "compiler/ir/linear.hpp"
 #include "compiler/passes/footprint.hpp"
+#include "compiler/passes/streaming.hpp"
+#include "compiler/runtime/data_products.hpp"
 
 namespace mixwell::passes {
 namespace {
@@ -30,6 +32,12 @@ constexpr double gather_work = 4;
 // Zeroing and adding an element of a copy takes two to four additions, which even one thread pays.
 // They may come to a tenth of the loop.
 constexpr double work_for_each_copy = 40;
+// Half of a small second-level cache.
+constexpr double tile_words = 1 << 15;
+// Shorter pieces of a matrix's columns are read too slowly.
+constexpr std::int64_t least_product_rows = 256;
+// With fewer parts than this, a product that stands alone keeps more threads busy.
+constexpr std::int64_t least_product_parts = 8;
 
 // Each part's copies lie together, on cache lines of their own.
 void lay_out_copies(Partition& partition) {
@@ -50,20 +58,39 @@ class Splitter {
       : function_(function),
         vector_width_(lanes),
         is_forced_(is_forced),
-        part_work_(is_forced ? 0.1 : usual_part_work) {}
+        part_work_(is_forced ? 0.1 : usual_part_work),
+        product_rows_(is_forced ? 1 : least_product_rows) {}
 
   // Whether it split any loop there.
   bool split_in(RegionId region) {
     bool has_split = false;
     for (const Id id : function_.in(region)) {
       const Node& node = function_[id];
-      if (is_control(node.op) && work_of(id, 1) >= least_parts * part_work_)
+      if (is_control(node.op) &&
+          work_of(id, 1) + size_of(joined_to(id)) >= least_parts * part_work_)
         has_split = split_control(id) || has_split;
     }
     return has_split;
   }
 
  private:
+  [[nodiscard]] std::vector<Partition::Product> joined_to(Id loop) {
+    const Node& node = function_[loop];
+    if (node.op != Op::For || node.is_descending ||
+        function_.integer(node[0]).value_or(0) < least_product_parts * product_rows_ ||
+        !tags_left(loop).empty())
+      return {};
+    if (!usage_) usage_.emplace(function_);
+    return products_to_join(function_, *usage_, loop, is_forced_ ? 1 : runtime::kLargeMatrix);
+  }
+
+  static double size_of(std::span<const Partition::Product> products) {
+    double size = 0;
+    for (const Partition::Product& product : products)
+      size += static_cast<double>(product.matrix_size);
+    return size;
+  }
+
   bool split_control(Id id) {
     const Node& node = function_[id];
     if (node.op == Op::If) {
@@ -194,6 +221,31 @@ class Splitter {
     made.plots = std::move(plots);
   }
 
+  [[nodiscard]] std::int64_t most_tiles(Id loop,
+                                        std::span<const Partition::Product> products) const {
+    if (products.empty()) return rounds_of(loop);
+    const auto tiles = static_cast<std::uint64_t>(*function_.integer(function_[loop][0]));
+    return std::min<std::int64_t>(std::bit_floor(tiles / product_rows_), rounds_of(loop));
+  }
+
+  void plan_tiles(Id loop, std::vector<Partition::Product> products, Partition& made) const {
+    const Node& node = function_[loop];
+    const double words = words_of_data(function_, loop) + size_of(products);
+    made.is_streamed = is_forced_ || words >= Partition::streamed_words;
+    // Tiles ascend, and know nothing of a tape.
+    if (made.is_streamed && function_.integer(node[0]) && !node.is_descending &&
+        tags_left(loop).empty()) {
+      const double wanted = is_forced_ ? 2 : words / tile_words / static_cast<double>(made.parts);
+      made.tiles = std::clamp<std::int64_t>(static_cast<std::int64_t>(wanted), 1,
+                                            most_tiles(loop, products) / made.parts);
+    }
+    for (Partition::Product& product : products) {
+      product.operation =
+          std::make_shared<runtime::JoinedProduct>(product.is_transposed, made.parts);
+    }
+    made.products = std::move(products);
+  }
+
   bool split(Id loop) {
     auto left = tags_left(loop);
     if (left.contains(Op::Pop)) return false;
@@ -201,7 +253,8 @@ class Splitter {
     if (!left.empty()) loops.push_back(reverse_of(loop, left[Op::Push]));
     if (loops.back() == none) return false;
 
-    double work = 0;
+    std::vector<Partition::Product> products = joined_to(loop);
+    double work = size_of(products);
     for (const Id id : loops) work += work_of(id, 1);
     const double most_paying = work / (part_work_ * weight_of_entry(loop));
     if (most_paying < least_parts) return false;
@@ -213,8 +266,8 @@ class Splitter {
       footprints.push_back(std::move(*found));
     }
     const auto wanted = static_cast<std::uint64_t>(std::min(most_paying, most_parts));
-    for (auto parts = std::min<std::int64_t>(std::bit_floor(wanted), rounds_of(loop)); parts > 1;
-         parts /= 2) {
+    for (auto parts = std::min<std::int64_t>(std::bit_floor(wanted), most_tiles(loop, products));
+         parts > 1; parts /= 2) {
       std::vector<Partition> made;
       double copied = 0;
       for (std::size_t k = 0; k < loops.size(); ++k) {
@@ -223,7 +276,9 @@ class Splitter {
         copied += static_cast<double>(made.emplace_back(std::move(*one)).copied_words);
       }
       if (copied * work_for_each_copy > work && !is_forced_) continue;
-      if (loops.size() == 1) plan_travel(loop, footprints[0], work, made[0]);
+      if (loops.size() == 1 && products.empty()) plan_travel(loop, footprints[0], work, made[0]);
+      for (std::size_t k = 0; k < loops.size(); ++k)
+        plan_tiles(loops[k], std::exchange(products, {}), made[k]);
       adopt(loops, std::move(made));
       return true;
     }
@@ -244,6 +299,7 @@ class Splitter {
   int vector_width_;
   bool is_forced_;
   double part_work_;
+  std::int64_t product_rows_;
 };
 
 }  // namespace

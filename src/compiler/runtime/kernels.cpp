@@ -12,6 +12,7 @@
 
 #include "base/worker_group.hpp"
 #include "compiler/runtime/blocked.hpp"
+#include "compiler/runtime/data_products.hpp"
 
 namespace mixwell::runtime {
 namespace {
@@ -29,6 +30,9 @@ void add_large_product(const View& target, const View& a, const View& b) {
   constexpr Index kMostParts = 256;
   // Shorter columns would waste what the processor fetches ahead.
   constexpr Index kLeastLength = 512;
+  if (b.columns == 1 && b.row_stride == 1 && target.row_stride == 1 &&
+      a.rows * a.columns >= kLargeMatrix)
+    return add_shared_product(a, {b.data, target.data});
   const bool by_rows = target.rows >= a.columns;
   const Index length = by_rows ? target.rows : a.columns;
   const Index wanted = a.rows * a.columns * b.columns / kPartTerms;

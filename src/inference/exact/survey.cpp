@@ -16,6 +16,7 @@
 #include "inference/exact/grid.hpp"
 #include "inference/samplers/rounds.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/side_by_side.hpp"
 #include "mixwell/target_parts.hpp"
 #include "numerics/interval.hpp"
 #include "numerics/vectors.hpp"
@@ -90,7 +91,7 @@ class Surveyor {
     if (!samplers::is_pooled(target) || target.dimension() > 1) return;
     std::erase_if(points, [&](double x) { return !numerics::is_inside(reach_, x); });
     std::vector<std::optional<double>> heights(points.size());
-    samplers::side_by_side(target, std::min(at_once, points.size()), 1, [&](std::size_t first) {
+    side_by_side(target, std::min(at_once, points.size()), 1, [&](std::size_t first) {
       const auto workspace = target.workspace();
       for (std::size_t k = first; k < points.size(); k += at_once) {
         try {

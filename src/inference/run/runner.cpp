@@ -8,8 +8,8 @@
 #include "inference/run/cluster.hpp"
 #include "inference/run/output.hpp"
 #include "inference/run/relay.hpp"
-#include "inference/samplers/rounds.hpp"
 #include "inference/samplers/start.hpp"
+#include "mixwell/side_by_side.hpp"
 #include "mixwell/target_parts.hpp"
 
 namespace mixwell::run {
@@ -269,10 +269,10 @@ Halt perform(Task task, std::deque<Runner>& runners, ranks::Stretch some, const 
     }
   };
   const std::size_t in_turn = cluster.takes_turns() ? some.size() : 1;
-  samplers::side_by_side(cluster.target(), some.size() / in_turn, cluster.options().threads,
-                         [&](std::size_t first) {
-                           for (std::size_t k = 0; k < in_turn; ++k) perform_one(first + k);
-                         });
+  side_by_side(cluster.target(), some.size() / in_turn, cluster.options().threads,
+               [&](std::size_t first) {
+                 for (std::size_t k = 0; k < in_turn; ++k) perform_one(first + k);
+               });
   return is_stopped ? Halt::stopped : is_paused ? Halt::paused : Halt::none;
 }
 

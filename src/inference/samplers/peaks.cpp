@@ -10,6 +10,7 @@
 #include "inference/samplers/rounds.hpp"
 #include "inference/samplers/spike_places.hpp"
 #include "inference/samplers/sweep.hpp"
+#include "mixwell/side_by_side.hpp"
 #include "numerics/ascent.hpp"
 
 namespace mixwell::samplers {

@@ -13,6 +13,7 @@
 #include "compiler/lower/edges.hpp"
 #include "compiler/lower/loaded_program.hpp"
 #include "compiler/passes/passes.hpp"
+#include "compiler/passes/streaming.hpp"
 #include "compiler/recentre/recentre.hpp"
 #include "inference/samplers/hamiltonian/metric_window.hpp"
 #include "inference/samplers/spike_places.hpp"
@@ -266,6 +267,9 @@ class Model final : public StanModel,
     return functions_->recentring->get();
   }
   [[nodiscard]] Values spike_places() const override { return functions_->spike_places; }
+  [[nodiscard]] bool shares_passes() const override {
+    return passes::is_worth_sharing(*functions_->density);
+  }
   void prepare_draws() const override { *functions_->draw; }
   [[nodiscard]] std::unique_ptr<Target> without_jacobian() const override {
     if (!functions_->jacobian()) return nullptr;

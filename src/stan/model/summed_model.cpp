@@ -9,6 +9,7 @@
 
 #include "compiler/discrete/sum_out.hpp"
 #include "compiler/ir/usage.hpp"
+#include "compiler/passes/streaming.hpp"
 #include "inference/samplers/group_moves.hpp"
 #include "inference/samplers/integers/variables.hpp"
 #include "mixwell/target_parts.hpp"
@@ -79,6 +80,7 @@ class SummedModel final : public Target, Discrete, Compilation {
     return conditionals_of(marginal_, layout_, *this);
   }
   [[nodiscard]] double gradient_operations() const override { return gradient_cost(*density_); }
+  [[nodiscard]] bool shares_passes() const override { return passes::is_worth_sharing(*density_); }
 
   void prepare_draws() const override {
     for (const Summand& summand : summands_) *summand.before->parameters[summand.parameter].code;

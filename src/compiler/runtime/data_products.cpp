@@ -1,0 +1,218 @@
+#include "compiler/runtime/data_products.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <new>
+#include <vector>
+
+#include "base/cohort.hpp"
+#include "compiler/runtime/kernels.hpp"
+#include "numerics/lanes.hpp"
+
+namespace mixwell::runtime {
+namespace {
+
+using numerics::Lanes;
+using Products = std::span<const VectorProduct>;
+
+// The matrix is read as a band of this many runs of memory at a time, each a whole number of cache
+// lines long. What is left over goes to add_product.
+constexpr Index kBand = 8;
+constexpr int kMostAtOnce = 4;
+
+// How many runs fit in the registers beside the values of `count` products.
+constexpr int runs_at_once(int width, int count) {
+  const int registers = width == 4 ? 8 : 16;
+  return static_cast<int>(std::bit_floor<unsigned>(std::min<int>(kBand, registers / count)));
+}
+
+// The processor does not see the next runs coming.
+MIXWELL_INLINE void fetch_to_second_cache(const double* address) {
+  __builtin_prefetch(address, 0, 2);
+}
+
+// For a matrix whose columns are runs: adds multiples of the band from column `first`.
+struct ScaledColumns {
+  static constexpr bool kGoesBackward = false;
+
+  template <int Width, int Count>
+  MIXWELL_INLINE static void add(const View& runs, Index first, const VectorProduct* products) {
+    constexpr int kRuns = runs_at_once(Width, Count);
+    const Index stride = runs.column_stride, length = runs.rows;
+    double* sums[Count];
+    for (int n = 0; n < Count; ++n) sums[n] = products[n].sum;
+    for (Index j = first; j < first + kBand; j += kRuns) {
+      double factors[kRuns][Count];
+#pragma GCC unroll 16
+      for (int k = 0; k < kRuns * Count; ++k)
+        factors[k / Count][k % Count] = products[k % Count].factor[j + k / Count];
+      const double* start = &runs(0, j);
+      for (Index i = 0; i < length; i += Width) {
+        Lanes<Width> totals[Count], terms;
+#pragma GCC unroll 4
+        for (int n = 0; n < Count; ++n) numerics::load(totals[n], sums[n] + i);
+#pragma GCC unroll 8
+        for (int k = 0; k < kRuns; ++k) {
+          numerics::load(terms, start + k * stride + i);
+          fetch_to_second_cache(start + (k + kRuns) * stride + i);
+#pragma GCC unroll 4
+          for (int n = 0; n < Count; ++n) totals[n] += terms * factors[k][n];
+        }
+#pragma GCC unroll 4
+        for (int n = 0; n < Count; ++n) numerics::store(sums[n] + i, totals[n]);
+      }
+    }
+  }
+};
+
+// For a matrix whose rows are runs: a dot product with each of the band from row `first`.
+struct DottedRows {
+  // The end is still in the cache, if this undoes a product with the transpose.
+  static constexpr bool kGoesBackward = true;
+
+  template <int Width, int Count>
+  MIXWELL_INLINE static void add(const View& runs, Index first, const VectorProduct* products) {
+    constexpr int kRuns = runs_at_once(Width, Count);
+    const Index stride = runs.column_stride, length = runs.rows;
+    for (Index j = first + kBand - kRuns; j >= first; j -= kRuns) {
+      Lanes<Width> totals[kRuns][Count] = {};
+      const double* start = &runs(0, j);
+      for (Index i = 0; i < length; i += Width) {
+        Lanes<Width> factors[Count], terms;
+#pragma GCC unroll 4
+        for (int n = 0; n < Count; ++n) numerics::load(factors[n], products[n].factor + i);
+#pragma GCC unroll 8
+        for (int k = 0; k < kRuns; ++k) {
+          numerics::load(terms, start + k * stride + i);
+          fetch_to_second_cache(start + (k - kRuns) * stride + i);
+#pragma GCC unroll 4
+          for (int n = 0; n < Count; ++n) totals[k][n] += terms * factors[n];
+        }
+      }
+#pragma GCC unroll 16
+      for (int k = 0; k < kRuns * Count; ++k) {
+        products[k % Count].sum[j + k / Count] +=
+            numerics::sum_of_lanes<Width>(totals[k / Count][k % Count]);
+      }
+    }
+  }
+};
+
+template <class Form>
+struct BandByBand {
+  template <int Width, int Count = kMostAtOnce>
+  MIXWELL_INLINE static void add_band(const View& runs, Index first, Products products) {
+    for (; products.size() >= Count; products = products.subspan(Count))
+      Form::template add<Width, Count>(runs, first, products.data());
+    if constexpr (Count > 1) add_band<Width, Count - 1>(runs, first, products);
+  }
+
+  template <int Width>
+  MIXWELL_INLINE static void run(const View& runs, Products products) {
+    for (Index j = 0; j < runs.columns; j += kBand)
+      add_band<Width>(runs, Form::kGoesBackward ? runs.columns - kBand - j : j, products);
+  }
+};
+
+View as_column(const double* values, Index size) {
+  return column_major(const_cast<double*>(values), size, 1);
+}
+
+// Threads share the rows of a tall matrix, or else its columns, in parts that follow from the sizes
+// alone.
+void add_in_parts(const View& matrix, Products products) {
+  constexpr Index kPartTerms = 1 << 16;
+  constexpr Index kMostParts = 256;
+  // Shorter runs would waste what the processor fetches ahead.
+  constexpr Index kLeastLength = 512;
+  const bool by_rows = matrix.rows >= matrix.columns;
+  const Index length = std::max(matrix.rows, matrix.columns);
+  const auto parts = static_cast<Index>(std::bit_floor<std::uint64_t>(std::clamp<Index>(
+      std::min(matrix.rows * matrix.columns / kPartTerms, length / kLeastLength), 1, kMostParts)));
+  thread_local Scratch scratch;
+  const View sums = scratch.zeros(matrix.rows, by_rows ? 0 : parts * std::ssize(products));
+  const auto start = [&](Index part) {
+    return part == parts ? length : part * (length / kBand) / parts * kBand;
+  };
+  base::share_out(parts, [&](std::size_t number, std::size_t /*seat*/) {
+    const auto part = static_cast<Index>(number);
+    const Index first = start(part), count = start(part + 1) - first;
+    std::vector<VectorProduct> own(products.begin(), products.end());
+    for (Index n = 0; n < std::ssize(own); ++n) {
+      own[n] = by_rows ? VectorProduct{own[n].factor, own[n].sum + first}
+                       : VectorProduct{own[n].factor + first, &sums(0, n * parts + part)};
+    }
+    add_products(by_rows ? matrix.some_rows(first, count) : matrix.some_columns(first, count), own);
+  });
+  for (Index k = 0; k < sums.columns; ++k)
+    add_scaled(as_column(products[k / parts].sum, matrix.rows), 1, sums.some_columns(k, 1));
+}
+
+enum JoinedBlock : std::uint8_t { kJoinedRequest, kJoinedAdjoints, kJoinedBlocks };
+
+}  // namespace
+
+void add_products(const View& matrix, Products products) {
+  const Index rows = matrix.rows / kBand * kBand, columns = matrix.columns / kBand * kBand;
+  const View bands = matrix.block(0, 0, rows, columns);
+  if (matrix.row_stride == 1) {
+    numerics::run_widest<BandByBand<ScaledColumns>>(bands, products);
+  } else {
+    numerics::run_widest<BandByBand<DottedRows>>(bands.transposed(), products);
+  }
+  for (const auto& [factor, sum] : products) {
+    add_product(as_column(sum, rows), 1, matrix.block(0, columns, rows, matrix.columns - columns),
+                as_column(factor + columns, matrix.columns - columns));
+    add_product(as_column(sum + rows, matrix.rows - rows), 1,
+                matrix.some_rows(rows, matrix.rows - rows), as_column(factor, matrix.columns));
+  }
+}
+
+void add_shared_product(const View& matrix, VectorProduct product) {
+  struct Request {
+    View matrix;
+    VectorProduct product;
+  } own{matrix, product};
+  // Chains that are out of step may come with other views of the same memory.
+  base::meet(matrix.data, own, [](std::span<Request* const> requests) {
+    for (std::vector<Request*> left(requests.begin(), requests.end()); !left.empty();) {
+      const View shared = left[0]->matrix;
+      std::vector<VectorProduct> products;
+      std::erase_if(left, [&](const Request* request) {
+        const bool is_same = std::memcmp(&request->matrix, &shared, sizeof shared) == 0;
+        if (is_same) products.push_back(request->product);
+        return is_same;
+      });
+      add_in_parts(shared, products);
+    }
+  });
+}
+
+Status JoinedProduct::forward(Machine& machine, std::span<const Array> arguments) const {
+  const View matrix = is_transposed_ ? values(arguments[0]).transposed() : values(arguments[0]);
+  std::vector<Block>& blocks = machine.callee(this).blocks;
+  blocks.resize(kJoinedBlocks);
+  if (!blocks[kJoinedRequest].reserve(sizeof(Request) / sizeof(Word)) ||
+      !blocks[kJoinedAdjoints].reserve(matrix.columns * parts_))
+    throw std::bad_alloc();
+  auto* adjoints = reinterpret_cast<double*>(blocks[kJoinedAdjoints].words);
+  new (blocks[kJoinedRequest].words) Request{matrix,
+                                             {arguments[1].values, arguments[2].values},
+                                             column_major(adjoints, matrix.columns, parts_)};
+  return Status::Done;
+}
+
+Status JoinedProduct::reverse(Machine& machine, std::span<const Array> arguments) const {
+  const View by_part = request(machine).adjoints;
+  for (Index part = 0; part < parts_; ++part)
+    add_scaled(as_column(arguments[1].adjoint, by_part.rows), 1, by_part.some_columns(part, 1));
+  return Status::Done;
+}
+
+JoinedProduct::Request JoinedProduct::request(Machine& machine) const {
+  return *std::launder(
+      reinterpret_cast<const Request*>(machine.callee(this).blocks[kJoinedRequest].words));
+}
+
+}  // namespace mixwell::runtime
