@@ -163,7 +163,7 @@ TEST(RandomPrograms, WhatTheProverAcceptsIsTheSumOverShards) {
   EXPECT_GT(refused, 0);
 }
 
-TEST(RandomPrograms, SplitLoopsKeepTheMeaningAndEveryBitOnAnyThreads) {
+TEST(RandomPrograms, SplitLoopsKeepTheMeaningAndEveryBitOnAnyThreadsAndInCompany) {
   for_each_program(30, Genre::Finite, [](const Trial& trial) {
     CompileOptions options = split_everywhere;
     options.lanes = trial.lanes();
@@ -171,6 +171,8 @@ TEST(RandomPrograms, SplitLoopsKeepTheMeaningAndEveryBitOnAnyThreads) {
     const Evaluation alone = evaluate(*model, trial.point);
     EXPECT_TRUE(agree(alone, evaluate(*trial.plain, trial.point)));
     EXPECT_TRUE(agree(evaluate_on(3, *model, trial.point), alone, 0));
+    const std::vector<double> other = random_point(*model, 99);
+    EXPECT_TRUE(agree(evaluate_together(2, *model, {other, trial.point, other})[1], alone, 0));
   });
 }
 

@@ -14,28 +14,6 @@ namespace {
 
 const CompileOptions unsplit{.disabled_passes = {"split_loops"}};
 
-// N rows, with K covariates in X and J groups: `sorted` in order, and `mixed` in none.
-std::unique_ptr<StanModel> build(const std::string& blocks, std::size_t n, std::size_t k,
-                                 std::size_t j, const CompileOptions& options = {},
-                                 const std::string& functions = "") {
-  Rng rng(3);
-  Data data{{"X", {{n, k}}}, {"y", {{n}}}, {"sorted", {{n}}}, {"mixed", {{n}}}};
-  for (const auto& [name, size] : {std::pair("N", n), {"K", k}, {"J", j}})
-    data[name].values = {static_cast<double>(size)};
-  for (std::size_t row = 0; row < n; ++row) {
-    for (std::size_t column = 0; column < k; ++column) data["X"].values.push_back(rng.normal());
-    data["y"].values.push_back(static_cast<double>(rng() % 2));
-    const std::size_t group = row * j / n + 1;
-    data["sorted"].values.push_back(static_cast<double>(group));
-    data["mixed"].values.push_back(static_cast<double>(rng() % j + 1));
-  }
-  return compile({.text = "functions {" + functions + R"(}
-    data { int N, K, J; matrix[N, K] X; array[N] int y, sorted, mixed; }
-    parameters { vector[K] b; vector[J] a; })" +
-                          blocks},
-                 data, options);
-}
-
 struct Case {
   std::string blocks;
   std::size_t rows, columns, groups;
@@ -46,8 +24,8 @@ struct Case {
 
 void expect_shared(const Case& c) {
   SCOPED_TRACE(c.blocks);
-  const auto model =
-      build(c.blocks, c.rows, c.columns, c.groups, {.print_after = {"split_loops"}}, c.functions);
+  const auto model = over_rows(c.blocks, c.rows, c.columns, c.groups,
+                               {.print_after = {"split_loops"}}, c.functions);
   ::testing::internal::CaptureStderr();
   model->prepare_gradient();
   const std::vector<double> point = random_point(*model, 1);
@@ -57,7 +35,8 @@ void expect_shared(const Case& c) {
   for (std::size_t at = 0; (at = code.find(".parts", at + 1)) != std::string::npos;) ++splits;
   EXPECT_EQ(splits, c.splits) << code;
   EXPECT_TRUE(agree(
-      alone, evaluate(*build(c.blocks, c.rows, c.columns, c.groups, unsplit, c.functions), point)));
+      alone,
+      evaluate(*over_rows(c.blocks, c.rows, c.columns, c.groups, unsplit, c.functions), point)));
   for (const std::size_t threads : {2, 3})
     EXPECT_TRUE(agree(evaluate_on(threads, *model, point), alone, 0));
 }
@@ -66,8 +45,9 @@ TEST(SplitLoops, LargeLikelihoodsAreSharedAndSmallOnesAreNot) {
   const std::string regression = "model { y ~ bernoulli_logit(X * b); }";
   expect_shared({regression, 30'011, 3, 1, 1});
   expect_shared({regression, 3'000, 3, 1, 0});
-  // The product is a kernel, which splits itself.
-  expect_shared({regression, 5'003, 60, 1, 0});
+  // A wide product counts as part of its loop's work, or with few rows splits itself.
+  expect_shared({regression, 5'003, 60, 1, 1});
+  expect_shared({regression, 203, 1'500, 1, 0});
 }
 
 TEST(SplitLoops, GradientsOfIndexedParametersAreAddedUp) {
@@ -108,8 +88,8 @@ TEST(SplitLoops, AFewCostlyJobsAreShared) {
 }
 
 TEST(SplitLoops, MeteredWorkDoesNotDependOnThreads) {
-  const auto model = build("model { target += reduce_sum(some, y, 1, b, a); }", 60, 1, 60,
-                           split_everywhere, subjects);
+  const auto model = over_rows("model { target += reduce_sum(some, y, 1, b, a); }", 60, 1, 60,
+                               split_everywhere, subjects);
   const std::vector<double> point = random_point(*model, 1);
   const auto meter_on = [&](std::size_t threads, std::int64_t allowance) {
     std::pair<double, std::int64_t> result;
@@ -130,16 +110,17 @@ TEST(SplitLoops, MeteredWorkDoesNotDependOnThreads) {
 
 TEST(ManyRows, SquaresAreCollapsedABlockAtATime) {
   const std::string blocks = "model { y ~ normal(a[sorted] + X * b, 2); }";
-  const auto model = build(blocks, 20'011, 3, 2);
+  const auto model = over_rows(blocks, 20'011, 3, 2);
   const std::vector<double> point = random_point(*model, 1);
   EXPECT_LT(model->gradient_operations(), 2'000);
-  EXPECT_TRUE(agree(
-      evaluate(*model, point),
-      evaluate(*build(blocks, 20'011, 3, 2, {.disabled_passes = {"collapse_squares"}}), point)));
+  EXPECT_TRUE(
+      agree(evaluate(*model, point),
+            evaluate(*over_rows(blocks, 20'011, 3, 2, {.disabled_passes = {"collapse_squares"}}),
+                     point)));
 }
 
 TEST(SplitLoops, TheFirstRowToFailDecides) {
-  const auto model = build(R"(model {
+  const auto model = over_rows(R"(model {
       for (n in 1:N) {
         real m = tanh(X[n] * b);
         if (n > a[1] + m && n < a[1] + 4) reject("row ", n);
@@ -147,7 +128,7 @@ TEST(SplitLoops, TheFirstRowToFailDecides) {
         target += m;
       }
     })",
-                           60'000, 1, 2);
+                               60'000, 1, 2);
   for (const std::size_t threads : {1, 2, 3}) {
     base::parallel_for(1, threads, [&](std::size_t) {
       const auto workspace = model->workspace();
@@ -169,8 +150,8 @@ TEST(SplitLoops, LoopsThatPrintKeepTheirOrder) {
   redirect_print([](std::string_view line) { printed.push_back(std::stoi(std::string(line))); });
   for (const char* body : {"print(j); target += tanh(a[j]);",
                            "target += ode_rk45(decay, [1]', 0, {1.0}, exp(a[j]), j)[1, 1];"}) {
-    const auto model = build(fmt::format("model {{ for (j in 1:J) {{ {} }} }}", body), 1, 1, 40,
-                             split_everywhere, functions);
+    const auto model = over_rows(fmt::format("model {{ for (j in 1:J) {{ {} }} }}", body), 1, 1, 40,
+                                 split_everywhere, functions);
     printed.clear();
     base::parallel_for(
         1, 3, [&](std::size_t) { model->workspace()->log_density(random_point(*model, 1)); });
@@ -181,10 +162,10 @@ TEST(SplitLoops, LoopsThatPrintKeepTheirOrder) {
 }
 
 TEST(SplitLoops, AnEndlessPartCanBeStopped) {
-  const auto model = build(R"(model {
+  const auto model = over_rows(R"(model {
       for (j in 1:J) { real x = a[j]; while (x < 2) x = sin(x); target += x; }
     })",
-                           1, 1, 8, split_everywhere);
+                               1, 1, 8, split_everywhere);
   const std::vector<double> point = random_point(*model, 1);
   const auto work = [&] {
     base::parallel_for(1, 3, [&](std::size_t) { model->workspace()->log_density(point); });
@@ -194,9 +175,9 @@ TEST(SplitLoops, AnEndlessPartCanBeStopped) {
 }
 
 TEST(SplitLoops, DrawsDoNotDependOnThreads) {
-  const auto model =
-      build("model { a ~ std_normal(); b ~ std_normal(); y ~ bernoulli_logit(X * b + a[mixed]); }",
-            30'011, 2, 10);
+  const auto model = over_rows(
+      "model { a ~ std_normal(); b ~ std_normal(); y ~ bernoulli_logit(X * b + a[mixed]); }",
+      30'011, 2, 10);
   const auto draws_on = [&](std::size_t threads) {
     SampleOptions options;
     options.chains = 2;
@@ -212,9 +193,9 @@ TEST(SplitLoops, DrawsDoNotDependOnThreads) {
 }
 
 TEST(SplitLoops, EstimatesDoNotDependOnThreads) {
-  const auto model =
-      build("model { a ~ std_normal(); b ~ std_normal(); y ~ bernoulli_logit(X * b + a[mixed]); }",
-            301, 2, 3, split_everywhere);
+  const auto model = over_rows(
+      "model { a ~ std_normal(); b ~ std_normal(); y ~ bernoulli_logit(X * b + a[mixed]); }", 301,
+      2, 3, split_everywhere);
   const auto mode_on = [&](std::size_t threads) {
     return optimize(*model, {.threads = threads}).point;
   };

@@ -69,6 +69,7 @@ struct Partition {
   // Chains meet for a loop that streams its data. They take turns at each tile of a part, which
   // fits the cache.
   bool is_streamed = false;
+  bool is_tiled = false;
   std::int64_t tiles = 1;
   std::vector<Product> products{};
 

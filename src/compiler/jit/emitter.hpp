@@ -119,7 +119,8 @@ class Emitter {
   // Switches off the lanes past the loop's end, or steps back. Returns the first lane's iteration.
   Value* mask_round(Id loop, Value* first);
   void emit_round(Id loop, Value* first);
-  void fetch_ahead(Value* address);
+  Value* distance_to_next_tile(Value* first);
+  void fetch_ahead(const Node& load, Value* ahead);
 
   // calls.cpp
   void emit_call(Id id);

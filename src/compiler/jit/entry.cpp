@@ -116,7 +116,8 @@ class SplitRun {
     }
     for (std::int64_t tile = 0; tile < partition.tiles && !open.empty(); ++tile) {
       for (std::size_t k = 0; k < partition.products.size(); ++k) multiply(open, k, part, tile);
-      for (OpenPart& one : open) one.run->run_tile(one, part, tile);
+      for (std::int64_t k = 0; k < std::ssize(open); ++k)
+        open[k].run->run_tile(open[k], part, tile, k, std::ssize(open));
       for (std::size_t k = 0; k < partition.products.size(); ++k)
         multiply_back(open, k, part, tile);
     }
@@ -242,13 +243,21 @@ class SplitRun {
     return open;
   }
 
-  void run_tile(OpenPart& open, std::int64_t part, std::int64_t tile) {
+  // Each of the turns fetches its share of the next tile, so that memory is never idle.
+  void run_tile(OpenPart& open, std::int64_t part, std::int64_t tile, std::int64_t turn,
+                std::int64_t turns) {
     if (!needs(part)) return;
     // Each part may spend all that is left, so neither its result nor the count depends on others.
     std::optional<base::WorkMeter> own;
     if (meter_ != nullptr) own.emplace(meter_->left() - spent_[part]);
     Machine& machine = *open.machine;
-    PartArguments arguments{rows_of(part, tile), call_.captures, open.sums.data(), 0};
+    const Span rows = rows_of(part, tile);
+    PartArguments arguments{.iterations = rows,
+                            .captures = call_.captures,
+                            .sums = open.sums.data(),
+                            .tape_used = 0,
+                            .fetch_from = rows.end + rows.size() * turn / turns,
+                            .fetch_pace = (1 << PartArguments::pace_bits) / turns};
     const Status status = tapes_ == nullptr
                               ? call_.body(&machine, machine.blocks.data(), &arguments)
                               : run_on_own_tape(part, machine, arguments);

@@ -24,12 +24,16 @@ struct MemoryPlan {
 
 // A split loop's body is a function of its own, and these are its arguments, a word each.
 struct PartArguments {
-  enum Field : std::uint8_t { kBegin, kEnd, kCaptures, kSums, kTapeUsed };
+  enum Field : std::uint8_t { kBegin, kEnd, kCaptures, kSums, kTapeUsed, kFetchFrom, kFetchPace };
+  static constexpr int pace_bits = 16;
 
   ir::Span iterations;
   const ir::Word* captures;  // the values and buffers that the loop takes from outside
   double* const* sums;       // for each of the partition's, where the buffer would begin
   std::int64_t tape_used;    // before and after
+  // Meanwhile a tile fetches the data of later iterations: from this one on, and so many for each
+  // of its own, in fixed point.
+  std::int64_t fetch_from, fetch_pace;
 };
 
 // What the code around a split loop hands over, a word each.

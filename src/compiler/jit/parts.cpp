@@ -80,7 +80,7 @@ void Emitter::emit_split(Id loop) {
 }
 
 void Emitter::emit_part(Id loop) {
-  static_assert(sizeof(PartArguments) == 5 * sizeof(ir::Word));
+  static_assert(sizeof(PartArguments) == 7 * sizeof(ir::Word));
   llvm::Type* pointer = ir_.getPtrTy();
   const auto field = [&](PartArguments::Field which) {
     return word_at(ir_.getInt64Ty(), arguments_, which);

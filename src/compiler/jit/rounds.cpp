@@ -16,9 +16,8 @@ constexpr int short_body = 60;
 constexpr double cheap_body = 16;
 // A column that is used again after this many nodes would have been spilled meanwhile.
 constexpr int far_use = 12;
-// A loop that reads more words than this finds them in main memory.
-constexpr double cached_words = 1 << 20;
-constexpr int least_words_ahead = 32;
+// Far enough to hide the wait for main memory.
+constexpr int words_ahead = 256;
 constexpr int words_per_prefetch = 8;
 
 }  // namespace
@@ -121,7 +120,10 @@ void Emitter::emit_round(Id loop, Value* first) {
     return is_column(id) ? llvm::dyn_cast<llvm::LoadInst>(values_[id]) : nullptr;
   };
   const auto columns = static_cast<double>(std::ranges::count_if(function_.in(body), is_column));
-  const bool is_streamed = columns * ir::expected_count(function_, loop) > cached_words;
+  const bool is_tiled = loop == part_.loop && ir::partition_of(function_[loop])->is_tiled;
+  const bool is_streamed =
+      is_tiled || columns * ir::expected_count(function_, loop) > ir::Partition::streamed_words;
+  Value* ahead = is_tiled ? distance_to_next_tile(first) : integer(words_ahead);
   for (const Id id : function_.in(body)) {
     for (const Id operand : function_[id].operands) {
       const llvm::LoadInst* load = load_of(operand);
@@ -131,19 +133,28 @@ void Emitter::emit_round(Id loop, Value* first) {
                                                /*isVolatile=*/true);
     }
     emit_node(id);
-    if (const llvm::LoadInst* load = load_of(id); load != nullptr && is_streamed)
-      fetch_ahead(load->getOperand(0));
+    if (is_streamed && load_of(id) != nullptr) fetch_ahead(function_[id], ahead);
   }
 }
 
+llvm::Value* Emitter::distance_to_next_tile(Value* first) {
+  const auto field = [&](PartArguments::Field which) {
+    return word_at(ir_.getInt64Ty(), arguments_, which);
+  };
+  Value* done = ir_.CreateMul(ir_.CreateSub(first, part_.begin), field(PartArguments::kFetchPace));
+  return ir_.CreateSub(ir_.CreateAdd(field(PartArguments::kFetchFrom),
+                                     ir_.CreateAShr(done, PartArguments::pace_bits)),
+                       first);
+}
+
 // The processor's own guesses fall behind when there are many columns.
-void Emitter::fetch_ahead(Value* address) {
-  const int ahead = std::max(least_words_ahead, 2 * lanes_);
+void Emitter::fetch_ahead(const Node& load, Value* ahead) {
+  Value* address = element(element(address_of(load[0]), ahead), values_[load[1]]);
   for (int word = 0; word < lanes_; word += words_per_prefetch) {
-    // To read, into the nearest cache, data.
-    ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
-                        {element(address, integer(ahead + word)), ir_.getInt32(0), ir_.getInt32(3),
-                         ir_.getInt32(1)});
+    // To read, into the second-level cache, data.
+    ir_.CreateIntrinsic(
+        llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
+        {element(address, integer(word)), ir_.getInt32(0), ir_.getInt32(2), ir_.getInt32(1)});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <set>
@@ -32,8 +33,8 @@ constexpr double gather_work = 4;
 // Zeroing and adding an element of a copy takes two to four additions, which even one thread pays.
 // They may come to a tenth of the loop.
 constexpr double work_for_each_copy = 40;
-// Half of a small second-level cache.
-constexpr double tile_words = 1 << 15;
+// Two of them fit in a small second-level cache: the one at hand, and the one being fetched.
+constexpr double tile_words = 24 << 10;
 // Shorter pieces of a matrix's columns are read too slowly.
 constexpr std::int64_t least_product_rows = 256;
 // With fewer parts than this, a product that stands alone keeps more threads busy.
@@ -232,10 +233,15 @@ class Splitter {
     const Node& node = function_[loop];
     const double words = words_of_data(function_, loop) + size_of(products);
     made.is_streamed = is_forced_ || words >= Partition::streamed_words;
-    // Tiles ascend, and know nothing of a tape.
-    if (made.is_streamed && function_.integer(node[0]) && !node.is_descending &&
-        tags_left(loop).empty()) {
-      const double wanted = is_forced_ ? 2 : words / tile_words / static_cast<double>(made.parts);
+    // Tiles ascend, and know nothing of a tape. Long sums would have to return to the cache at
+    // each.
+    const bool has_short_sums =
+        static_cast<double>(made.copied_words / made.parts) < tile_words / 4;
+    made.is_tiled = made.is_streamed && function_.integer(node[0]) && !node.is_descending &&
+                    tags_left(loop).empty() && (has_short_sums || !products.empty());
+    if (made.is_tiled) {
+      const double wanted =
+          is_forced_ ? 2 : std::ceil(words / tile_words / static_cast<double>(made.parts));
       made.tiles = std::clamp<std::int64_t>(static_cast<std::int64_t>(wanted), 1,
                                             most_tiles(loop, products) / made.parts);
     }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "base/cohort.hpp"
@@ -66,6 +67,33 @@ struct ScaledColumns {
   }
 };
 
+// The sums of neighbouring lanes: those of `a`, and then those of `b`.
+template <class Vector, int... Lane>
+MIXWELL_INLINE void add_neighbours(Vector& sums, const Vector& a, const Vector& b,
+                                   std::integer_sequence<int, Lane...> /*lanes*/) {
+  sums = __builtin_shufflevector(a, b, (2 * Lane)...) +
+         __builtin_shufflevector(a, b, (2 * Lane + 1)...);
+}
+
+// Several at once take few more instructions than one, and each adds its lanes in the same order.
+template <int Width, int Count>
+MIXWELL_INLINE void add_sums_of_lanes(Lanes<Width> (&vectors)[Count], double* to) {
+  constexpr int kSteps = std::countr_zero<unsigned>(Width);
+#pragma GCC unroll 3
+  for (int step = 0; step < kSteps; ++step) {
+    const int left = std::max(Count >> step, 1);
+#pragma GCC unroll 4
+    for (int k = 0; k < left; k += 2) {
+      add_neighbours(vectors[k / 2], vectors[k], vectors[std::min(k + 1, left - 1)],
+                     std::make_integer_sequence<int, Width>());
+    }
+  }
+  Lanes<Count> sums, old;
+  std::memcpy(&sums, vectors, sizeof sums);
+  numerics::load(old, to);
+  numerics::store(to, old + sums);
+}
+
 // For a matrix whose rows are runs: a dot product with each of the band from row `first`.
 struct DottedRows {
   // The end is still in the cache, if this undoes a product with the transpose.
@@ -76,7 +104,7 @@ struct DottedRows {
     constexpr int kRuns = runs_at_once(Width, Count);
     const Index stride = runs.column_stride, length = runs.rows;
     for (Index j = first + kBand - kRuns; j >= first; j -= kRuns) {
-      Lanes<Width> totals[kRuns][Count] = {};
+      Lanes<Width> totals[Count][kRuns] = {};
       const double* start = &runs(0, j);
       for (Index i = 0; i < length; i += Width) {
         Lanes<Width> factors[Count], terms;
@@ -87,14 +115,11 @@ struct DottedRows {
           numerics::load(terms, start + k * stride + i);
           fetch_to_second_cache(start + (k - kRuns) * stride + i);
 #pragma GCC unroll 4
-          for (int n = 0; n < Count; ++n) totals[k][n] += terms * factors[n];
+          for (int n = 0; n < Count; ++n) totals[n][k] += terms * factors[n];
         }
       }
-#pragma GCC unroll 16
-      for (int k = 0; k < kRuns * Count; ++k) {
-        products[k % Count].sum[j + k / Count] +=
-            numerics::sum_of_lanes<Width>(totals[k / Count][k % Count]);
-      }
+#pragma GCC unroll 4
+      for (int n = 0; n < Count; ++n) add_sums_of_lanes<Width>(totals[n], products[n].sum + j);
     }
   }
 };

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/parallel.hpp"
 #include "inference/diagnostics/stored_draws.hpp"
 #include "inference/estimate/cross_validation.hpp"
 #include "inference/estimate/labellings.hpp"
@@ -15,6 +14,7 @@
 #include "mixwell/compare.hpp"
 #include "mixwell/diagnostics.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/side_by_side.hpp"
 #include "mixwell/summaries.hpp"
 #include "mixwell/target_parts.hpp"
 #include "numerics/matrices.hpp"
@@ -89,7 +89,7 @@ Ratios measure_ratios(const Target& target, const Labellings& labellings,
   const Normal normal = normal_like(chains, half);
   const std::size_t count = half * chains.size();
   Ratios ratios{Vector(count), Vector(count * proposals_per_draw)};
-  base::parallel_for(chains.size(), options.threads, [&](std::size_t chain) {
+  side_by_side(target, chains.size(), options.threads, [&](std::size_t chain) {
     Objective objective(target, true);
     Rng rng(options.seed, bridge_streams + chain);
     Rows noise(1, target.dimension());

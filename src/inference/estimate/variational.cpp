@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 
-#include "base/parallel.hpp"
 #include "base/worker_group.hpp"
 #include "inference/estimate/advi.hpp"
 #include "inference/estimate/findings.hpp"
@@ -14,6 +13,7 @@
 #include "inference/samplers/sweep.hpp"
 #include "io/text_table.hpp"
 #include "mixwell/error.hpp"
+#include "mixwell/side_by_side.hpp"
 #include "mixwell/spelling.hpp"
 #include "mixwell/summaries.hpp"
 #include "mixwell/target_parts.hpp"
@@ -55,7 +55,7 @@ void validate(const Target& target, const VariationalOptions& options) {
 
 std::vector<Fitted> follow_paths(const Target& target, const VariationalOptions& options) {
   std::vector<std::optional<Fitted>> paths(options.paths);
-  base::parallel_for(paths.size(), options.threads, [&](std::size_t path) {
+  side_by_side(target, paths.size(), options.threads, [&](std::size_t path) {
     Objective objective(target, true);
     Rng rng(options.seed, path);
     const std::vector<Data>& inits = options.path_init;
@@ -143,7 +143,7 @@ Proposals propose(const Target& target, const std::vector<Fitted>& parts, std::s
   const std::size_t batches = (least - 1) / (batch * parts.size()) + 1;
   const std::size_t count = batches * batch * parts.size();
   Proposals made{Rows(count, target.dimension()), Vector(count), Vector(count)};
-  base::parallel_for(parts.size(), options.threads, [&](std::size_t part) {
+  side_by_side(target, parts.size(), options.threads, [&](std::size_t part) {
     const Normal& normal = parts[part].normal;
     Objective objective(target, true);
     Rng rng(options.seed, proposal_streams + part);
