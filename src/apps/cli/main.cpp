@@ -3,6 +3,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <map>
@@ -93,6 +94,8 @@ Exit run(int argc, char** argv) {
   for (const Command& command : commands) {
     CLI::App* subcommand = app.add_subcommand(command.name, wrapped(command.summary));
     subcommand->group("Commands");
+    // Declaring every command's options would take a tenth of a small run.
+    if (std::find(argv + 1, argv + argc, command.name) == argv + argc) continue;
     subcommand->footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
     for (const Option& option : command.options) declare(*subcommand, option);
   }

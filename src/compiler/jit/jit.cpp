@@ -1,20 +1,16 @@
 #include "compiler/jit/jit.hpp"
 
-#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <llvm/IR/LegacyPassManager.h>
-#include <llvm/IR/Verifier.h>
-#include <llvm/Pass.h>
 #include <llvm/Support/TargetSelect.h>
-#include <llvm/Transforms/Scalar.h>
+#include <llvm/TargetParser/Host.h>
 
 #include <atomic>
 #include <cstdlib>
-#include <stdexcept>
 #include <string>
 #include <utility>
 
 #include "base/system.hpp"
+#include "compiler/jit/code_generator.hpp"
 #include "compiler/jit/emitter.hpp"
 
 namespace mixwell::jit {
@@ -22,57 +18,18 @@ namespace {
 
 namespace orc = llvm::orc;
 
-void expect_success(llvm::Error error) {
-  if (error) throw std::runtime_error("LLVM failed: " + llvm::toString(std::move(error)));
-}
-
-template <class T>
-T expect_success(llvm::Expected<T> result) {
-  expect_success(result.takeError());
-  return std::move(*result);
-}
-
 // Links and holds all compiled code. It is never destroyed, since a model may outlive main.
 orc::LLJIT& linker() {
   static orc::LLJIT* const instance = [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
-    return expect_success(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create())
-        .release();
+    // It compiles nothing, so it is spared the processor's features, which are slow to parse.
+    orc::LLJITBuilder builder;
+    builder.setJITTargetMachineBuilder(
+        orc::JITTargetMachineBuilder(llvm::Triple(llvm::sys::getProcessTriple())));
+    return expect_success(builder.setPlatformSetUp(orc::setUpInactivePlatform).create()).release();
   }();
   return *instance;
-}
-
-// It would slow every compilation, so only the tests ask for it.
-void verify(const llvm::Module& module) {
-  static const bool is_wanted = std::getenv("MIXWELL_VERIFY") != nullptr;
-  if (is_wanted && llvm::verifyModule(module, &llvm::errs()))
-    throw std::logic_error("the emitter made a module that LLVM refuses");
-}
-
-// The IR arrives optimised and in vector form. What remains is to put slots in registers.
-void clean_up(llvm::Module& module) {
-  llvm::legacy::PassManager passes;
-  passes.add(llvm::createSROAPass(false));
-  passes.add(llvm::createEarlyCSEPass());
-  passes.add(llvm::createCFGSimplificationPass());
-  passes.add(llvm::createDeadCodeEliminationPass());
-  passes.run(module);
-}
-
-// Selecting and scheduling instructions takes time quadratic in the length of a block.
-void split_long_blocks(llvm::Module& module) {
-  constexpr std::size_t longest = 1500;
-  for (llvm::Function& function : module) {
-    for (llvm::BasicBlock& block : function) {
-      std::size_t length = 0;
-      const auto cut = llvm::find_if(block, [&](const llvm::Instruction& next) {
-        return !llvm::isa<llvm::AllocaInst, llvm::PHINode>(next) && ++length > longest;
-      });
-      // A block whose address is taken is not joined to the last one again.
-      if (cut != block.end()) llvm::BlockAddress::get(block.splitBasicBlock(cut));
-    }
-  }
 }
 
 class Compiled : public ir::Executable {
@@ -81,22 +38,9 @@ class Compiled : public ir::Executable {
       : tracker_(linker().getMainJITDylib().createResourceTracker()) {
     static std::atomic<int> serial = 0;
     const std::string name = "mixwell_" + std::to_string(serial++);
-    auto host = expect_success(orc::JITTargetMachineBuilder::detectHost());
-    host.setCodeGenOptLevel(llvm::CodeGenOptLevel::Less);
-    host.setCodeModel(llvm::CodeModel::Small).setRelocationModel(llvm::Reloc::PIC_);
-    const auto machine = expect_success(host.createTargetMachine());
-
-    llvm::LLVMContext context;
-    context.setDiscardValueNames(true);
-    llvm::Module module(name, context);
-    module.setDataLayout(machine->createDataLayout());
-    module.setTargetTriple(machine->getTargetTriple().str());
-    plan_ = Emitter(function, module, name).emit();
-    verify(module);
-    clean_up(module);
-    split_long_blocks(module);
-    expect_success(
-        linker().addObjectFile(tracker_, expect_success(orc::SimpleCompiler(*machine)(module))));
+    auto object = generate_code(
+        name, [&](llvm::Module& module) { plan_ = Emitter(function, module, name).emit(); });
+    expect_success(linker().addObjectFile(tracker_, std::move(object)));
     entry_ = expect_success(linker().lookup(name)).toPtr<Entry>();
 
     for (const Node& node : function.nodes) {
