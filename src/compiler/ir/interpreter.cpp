@@ -9,6 +9,7 @@
 #include "base/memory.hpp"
 #include "compiler/ir/brief_run.hpp"
 #include "compiler/ir/executable.hpp"
+#include "compiler/ir/small_vector.hpp"
 
 namespace mixwell::ir {
 namespace {
@@ -29,7 +30,7 @@ class Interpreter {
         out_of_bounds_(out_of_bounds),
         machine_(machine),
         arguments_(arguments),
-        values_(function.nodes.size()) {}
+        values_(function.nodes.size(), Word{}) {}
 
   // In nodes. A run that overdraws it ends as if by a fault.
   std::int64_t budget = std::numeric_limits<std::int64_t>::max();
@@ -215,8 +216,9 @@ class Interpreter {
   OutOfBounds out_of_bounds_;
   runtime::Machine& machine_;
   double* const* arguments_;
-  Words values_;
-  std::vector<Buffer> buffers_;
+  // A brief function allocates nothing.
+  SmallVector<Word, 128> values_;
+  SmallVector<Buffer, 4> buffers_;
   Words tape_;
   Word spare_{};
 };

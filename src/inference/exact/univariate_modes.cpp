@@ -16,6 +16,31 @@ constexpr double least_dip = 1;
 constexpr double least_mass = 1e-7;
 constexpr std::size_t most_modes = 64;
 
+// Takes each value from the gradient's code. Where that is brief, a whole survey's gradients take
+// less time than compiling code for the value alone.
+class ValuesByGradient final : public Workspace {
+ public:
+  static constexpr double most_operations = 1000;
+
+  explicit ValuesByGradient(Workspace& inner) : inner_(inner) {}
+
+  double log_density(Values point) override {
+    double slope = 0;
+    return inner_.log_density_gradient(point, {&slope, 1});
+  }
+  double log_density_gradient(Values point, MutableValues gradient) override {
+    return inner_.log_density_gradient(point, gradient);
+  }
+  void write_draw(Values point, Rng& rng, MutableValues draw) override {
+    inner_.write_draw(point, rng, draw);
+  }
+  DeclaredScale& declared_scale() override { return inner_.declared_scale(); }
+  Faults& faults() override { return inner_.faults(); }
+
+ private:
+  Workspace& inner_;
+};
+
 // A stretch of the unconstrained line.
 struct Cell {
   double from;
@@ -87,10 +112,13 @@ std::vector<UnivariateMode> split(std::span<const Cell> cells) {
 
 }  // namespace
 
-std::vector<UnivariateMode> find_univariate_modes(const Target& target) {
+std::vector<UnivariateMode> find_univariate_modes(const Target& target, bool uses_gradient) {
   if (target.dimension() != 1) return {};
   const auto workspace = target.workspace();
-  const Line line(target, *workspace);
+  ValuesByGradient by_gradient(*workspace);
+  const bool is_brief =
+      uses_gradient && target.gradient_operations() <= ValuesByGradient::most_operations;
+  const Line line(target, is_brief ? by_gradient : *workspace);
   std::vector<UnivariateMode> modes;
   try {
     modes = split(cells_of(line, survey(line)));

@@ -14,6 +14,7 @@ struct UnivariateMode {
   double mass;
 };
 
-std::vector<UnivariateMode> find_univariate_modes(const Target& target);
+// `uses_gradient` tells that the caller will need the gradient anyway.
+std::vector<UnivariateMode> find_univariate_modes(const Target& target, bool uses_gradient = false);
 
 }  // namespace mixwell::exact

@@ -182,7 +182,8 @@ std::vector<samplers::Mode> run::modes_for(const Target& target, Method method) 
     return {};
   if (target.dimension() > 1) return samplers::invited_modes(target);
   std::vector<samplers::Mode> modes;
-  for (const exact::UnivariateMode& mode : exact::find_univariate_modes(target))
+  const bool uses_gradient = is_one_of(method, {nuts, hmc});
+  for (const exact::UnivariateMode& mode : exact::find_univariate_modes(target, uses_gradient))
     modes.push_back({{mode.location}, numerics::Spread(std::vector{mode.scale}), mode.mass});
   return modes;
 }

@@ -59,6 +59,7 @@ samplers::State Runner::new_start() {
     const samplers::Mode& mode = modes[(index_ + starts_++) % modes.size()];
     samplers::State state{.position = mode.centre};
     std::vector<double> noise(mode.centre.size());
+    std::vector<double> gradient(noise.size());
     for (double reach = 1; reach > 1e-9; reach /= 2) {
       for (double& z : noise) z = reach * (2 * rng_.uniform() - 1);
       mode.spread.colour(noise, state.position);
@@ -67,7 +68,10 @@ samplers::State Runner::new_start() {
         double& value = state.position[integer.coordinate];
         value = std::clamp(std::round(value), integer.lower, integer.upper);
       }
-      state.log_density = workspace_->log_density(state.position);
+      // A program whose value alone is never asked for has one function less to compile.
+      state.log_density = traits_.needs_gradient
+                              ? workspace_->log_density_gradient(state.position, gradient)
+                              : workspace_->log_density(state.position);
       if (std::isfinite(state.log_density)) return state;
     }
   }

@@ -30,6 +30,16 @@ bool has_large_table(const ir::Function& function) {
   });
 }
 
+// LLVM takes two milliseconds over any function, in which the interpreter runs such a one 5,000
+// times.
+bool is_brief(const ir::Function& function) {
+  constexpr double most_steps = 128;
+  double steps = 0;
+  for (ir::Id id = 0; std::cmp_less(id, function.nodes.size()) && steps <= most_steps; ++id)
+    steps += ir::expected_runs(function, id);
+  return steps <= most_steps;
+}
+
 int lanes_for(const CompileOptions& options) {
   return options.lanes > 0 ? options.lanes : base::processor().lanes;
 }
@@ -119,6 +129,12 @@ std::unique_ptr<ir::Executable> Compiler::emit(ir::Function function) const {
 
 std::unique_ptr<ir::Executable> Compiler::compile(ir::Function function) const {
   return finish(optimise(std::move(function), false), false);
+}
+
+std::unique_ptr<ir::Executable> Compiler::compile_occasional(ir::Function function) const {
+  function = optimise(std::move(function), false);
+  return is_brief(function) ? ir::interpret(std::move(function))
+                            : finish(std::move(function), false);
 }
 
 std::unique_ptr<ir::Executable> Compiler::compile_gradient(ir::Function function) const {

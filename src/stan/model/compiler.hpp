@@ -28,6 +28,9 @@ class Compiler : public lower::Backend {
                                                                  bool is_gradient,
                                                                  int lanes) const override;
 
+  // For a function that a run calls a few thousand times at most. A brief one is interpreted.
+  [[nodiscard]] std::unique_ptr<ir::Executable> compile_occasional(ir::Function function) const;
+
   // The same in steps, for a density whose value and gradient share their optimisation.
   [[nodiscard]] ir::Function optimise(ir::Function function, bool is_density) const;
   // The two halves of `optimise`. Forward mode goes between them.

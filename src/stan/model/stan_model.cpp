@@ -84,8 +84,8 @@ struct Functions {
   Lazy<Code> value{[this] { return compiler->finish(*density); }};
   Lazy<Code> gradient{[this] { return compiler->finish(compiler->differentiate(*density)); }};
   Lazy<Code> draw{[this] { return compiler->compile(program.draw({})); }};
-  Lazy<Code> constrain{[this] { return compiler->compile(program.constrain()); }};
-  Lazy<Code> unconstrain{[this] { return compiler->compile(program.unconstrain()); }};
+  Lazy<Code> constrain{[this] { return compiler->compile_occasional(program.constrain()); }};
+  Lazy<Code> unconstrain{[this] { return compiler->compile_occasional(program.unconstrain()); }};
   Lazy<std::unique_ptr<Recentring>> recentring{[this] {
     if (program.dimension() < 2 || !program.integers().empty())
       return std::unique_ptr<Recentring>();
@@ -95,7 +95,7 @@ struct Functions {
   Factored factored{compiler, program.segments(),
                     [this] { return program.log_density_by_parameter(jacobian()); }};
 
-  Lazy<Code> edges{[this] { return compiler->compile(program.edges(jacobian())); }};
+  Lazy<Code> edges{[this] { return compiler->compile_occasional(program.edges(jacobian())); }};
 
   // Unoptimised, so that the first failure is the one that the program's text would meet first.
   Lazy<Code> explained_density{[this] {
