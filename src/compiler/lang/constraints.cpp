@@ -4,11 +4,10 @@
 #include <string>
 
 #include "compiler/lang/type_rules.hpp"
+#include "compiler/lang/walk.hpp"
 
 namespace mixwell::lang {
 namespace {
-
-using Exprs = std::vector<ExprPtr>;
 
 Exprs operator+(Exprs first, const Exprs& second) {
   first.insert(first.end(), second.begin(), second.end());

@@ -8,11 +8,10 @@
 
 #include "compiler/lang/diagnostics.hpp"
 #include "compiler/lang/type_rules.hpp"
+#include "compiler/lang/walk.hpp"
 
 namespace mixwell::lang {
 namespace {
-
-using Exprs = std::vector<ExprPtr>;
 
 bool is_container(const ExprPtr& value) { return value->type.rank() > 0; }
 
