@@ -1,6 +1,5 @@
 #include "base/machine.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -51,24 +50,31 @@ std::uintptr_t end_of_stack() {
 Processor detect_processor() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
-    return {"x86-64 with AVX-512", 8, true};
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return {"x86-64 with AVX2", 4};
-  return {"x86-64"};
+  Processor found{.name = "x86-64"};
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return found;
+  found.has_fused_multiply_add = found.has_masked_access = true;
+  found.has_mask_registers =
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq");
+  found.name = found.has_mask_registers ? "x86-64 with AVX-512" : "x86-64 with AVX2";
+  found.lanes = found.has_mask_registers ? 8 : 4;
+  return found;
 #elif defined(__aarch64__)
-  return {"AArch64"};
+  return neon;
 #else
   return {"unknown"};
 #endif
 }
 
-}  // namespace
-
-const Processor& processor() {
-  static const Processor detected = detect_processor();
+Processor& own_processor() {
+  static Processor detected = detect_processor();
   return detected;
 }
+
+}  // namespace
+
+const Processor& processor() { return own_processor(); }
+
+void assume_processor(const Processor& assumed) { own_processor() = assumed; }
 
 std::size_t available_cores() {
   // A batch system often lets a process run on only some of them.
@@ -96,19 +102,6 @@ std::size_t stack_at_hand() {
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - end;
 }
 
-const void* vector_function(std::string_view name, std::size_t arguments, int lanes) {
-  static void* const library = dlopen("libmvec.so.1", RTLD_LAZY);
-  if (library == nullptr || lanes < 4) return nullptr;
-  // The x86 vector ABI's name.
-  const std::string symbol =
-      fmt::format("{}{}_{}", lanes == 8 ? "_ZGVeN8" : "_ZGVdN4", std::string(arguments, 'v'), name);
-  return dlsym(library, symbol.c_str());
-}
-
-std::string arithmetic() {
-  const bool has_vectors = vector_function("sin", 1, processor().lanes) != nullptr;
-  return fmt::format("{} ({}, {} vector maths)", processor().name, c_library(),
-                     has_vectors ? "with" : "without");
-}
+std::string arithmetic() { return fmt::format("{} ({})", processor().name, c_library()); }
 
 }  // namespace mixwell::base

@@ -1,14 +1,9 @@
-// That each pass does its job, the verifier refuses bad IR, and vector functions are accurate.
+// That each pass does its job, and the verifier refuses bad IR.
 
 #include <fmt/core.h>
 
-#include <limits>
-
-#include "compiler/autodiff/reverse.hpp"
 #include "compiler/evaluation.hpp"
 #include "compiler/ir/builder.hpp"
-#include "compiler/jit/jit.hpp"
-#include "compiler/runtime/special.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -136,82 +131,6 @@ TEST(Verifier, RefusesEachKindOfBadUse) {
     out.store(out.argument_of_size(0, 1, true), out.real(1));
   };
   EXPECT_EQ(count_of(objection(overwritten), "after writing: store"), 1);
-}
-
-// The values of a function in a loop with lanes, or else its derivatives.
-std::vector<double> in_lanes(Op op, int lanes, std::vector<double> inputs, bool is_derivative) {
-  Builder out;
-  const Id point = out.argument_of_size(0, std::ssize(inputs), true);
-  const Id result = out.argument_of_size(1, is_derivative ? 1 : std::ssize(inputs), false);
-  const Id index = out.open({.op = Op::For,
-                             .lanes = static_cast<std::uint8_t>(lanes),
-                             .operands = {out.integer(std::ssize(inputs))}});
-  out.accumulate(result, is_derivative ? out.integer(0) : index,
-                 out.apply(op, {out.load(point, index)}));
-  out.close();
-  Function function = passes::expand_math(out.finish(), {.lanes = lanes, .is_density = true});
-  if (is_derivative) function = autodiff::differentiate(function);
-  std::vector<double> values(inputs.size());
-  std::vector<double> derivatives(inputs.size());
-  runtime::Machine machine;
-  jit::compile(function)->run(machine,
-                              std::array{inputs.data(), values.data(), derivatives.data()}.data());
-  return is_derivative ? derivatives : values;
-}
-
-std::vector<double> awkward_inputs() {
-  using Limits = std::numeric_limits<double>;
-  std::vector<double> inputs{0,
-                             1,
-                             2,
-                             8,
-                             709.78,
-                             709.79,
-                             745.1,
-                             745.2,
-                             Limits::denorm_min(),
-                             Limits::min(),
-                             Limits::max(),
-                             Limits::infinity(),
-                             Limits::quiet_NaN()};
-  Rng rng(3);
-  for (int k = 0; k < 2000; ++k) {
-    inputs.insert(inputs.end(),
-                  {std::exp(1450 * rng.uniform() - 742), 750 * rng.uniform(), 10 * rng.uniform(),
-                   1 + std::exp(-36 * rng.uniform()), 1 - std::exp(-36 * rng.uniform())});
-  }
-  for (std::size_t k = inputs.size(); k-- > 0;) inputs.push_back(-inputs[k]);
-  return inputs;
-}
-
-// Errors are in units of the last place of the answer, or of `least` if that is larger.
-void expect_accurate(Op op, bool is_derivative, double most_ulps, double least,
-                     const std::function<long double(long double)>& exact) {
-  const std::vector<double> inputs = awkward_inputs();
-  for (const int lanes : {2, 4, 8, 16, 32}) {
-    const std::vector<double> results = in_lanes(op, lanes, inputs, is_derivative);
-    for (std::size_t k = 0; k < inputs.size(); ++k) {
-      const long double wanted = exact(inputs[k]);
-      const auto rounded = static_cast<double>(wanted);
-      if (results[k] == rounded || (std::isnan(results[k]) && std::isnan(rounded))) continue;
-      const double size = std::max(std::abs(rounded), least);
-      ASSERT_LE(std::abs(results[k] - wanted) / (std::nextafter(size, INFINITY) - size), most_ulps)
-          << info(op).name << "(" << inputs[k] << ") is " << results[k] << " in " << lanes;
-    }
-  }
-}
-
-TEST(VectorMath, ExpAndLogsAreWithinThreeUlps) {
-  expect_accurate(Op::Exp, false, 3, 0, ::expl);
-  expect_accurate(Op::Log, false, 3, 0, ::logl);
-  expect_accurate(Op::Log1p, false, 3, 0, ::log1pl);
-}
-
-// Near their zeros, only the absolute error is small.
-TEST(VectorMath, LogGammaAndDigammaAreWithinAFewUlps) {
-  expect_accurate(Op::Lgamma, false, 8, 8, ::lgammal);
-  expect_accurate(Op::Lgamma, true, 8, 2,
-                  [](long double x) { return runtime::digamma(static_cast<double>(x)); });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 
+#include "base/machine.hpp"
 #include "compiler/random_program.hpp"
 #include "compiler/splitting.hpp"
 #include "core/ranks.hpp"
@@ -121,6 +122,21 @@ TEST(RandomPrograms, MachineCodeOfEachWidthMatchesTheInterpreterAndDifferences) 
   });
   RecordProperty("chaotic", static_cast<int>(chaotic));
   EXPECT_LE(chaotic, 1 + chosen_programs(60).second / 50);
+}
+
+// Any processor can run the code that is planned for NEON: several vectors abreast, and no masks.
+TEST(RandomPrograms, CodeForNeonKeepsTheMeaning) {
+  const base::Processor own = base::processor();
+  base::assume_processor(base::neon);
+  for (const Genre genre : {Genre::Finite, Genre::Brief}) {
+    for_each_program(25, genre, [](const Trial& trial) {
+      const Evaluation wanted = evaluate(*trial.plain, trial.point);
+      if (is_chaotic(trial, wanted)) return;
+      const auto model = trial.build(trial.seed % 4 == 0 ? split_everywhere : CompileOptions{});
+      EXPECT_TRUE(agree(evaluate_on(2, *model, trial.point), wanted));
+    });
+  }
+  base::assume_processor(own);
 }
 
 Data rows_between(const Data& whole, std::size_t first, std::size_t last) {

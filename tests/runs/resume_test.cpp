@@ -2,6 +2,7 @@
 #include <mixwell/runs.hpp>
 #include <set>
 
+#include "base/machine.hpp"
 #include "core/support.hpp"
 #include "inference/run/checkpoint.hpp"
 
@@ -363,7 +364,7 @@ TEST(Resume, RefusesWhatHasChangedAndTouchesNothing) {
   EXPECT_TRUE(mentions(with("mixwell-run.json", R"({"options": {"chains": []}})"), "\"chains\""));
 
   checkpoint = run::parse_checkpoint(bytes, name).value();
-  EXPECT_TRUE(mentions(checkpoint.arithmetic, "vector maths"));
+  EXPECT_TRUE(mentions(checkpoint.arithmetic, std::string(base::processor().name)));
   checkpoint.arithmetic = "an abacus";
   scratch.write(name, run::encode(checkpoint));
   const Fit moved = resume(gamma_normal(), options);

@@ -33,6 +33,8 @@ void Emitter::begin_function(llvm::Module& module, const std::string& name) {
       name.empty() ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage, name,
       module);
   code_->setDoesNotThrow();
+  // Callers on Apple's processors count on it.
+  code_->addRetAttr(llvm::Attribute::ZExt);
   code_->addFnAttr("prefer-vector-width", "512");
   code_->addFnAttr("min-legal-vector-width", "512");
   machine_ = code_->getArg(0);
@@ -118,6 +120,20 @@ void Emitter::when(Value* condition, bool is_rare, const std::function<void()>& 
   ir_.SetInsertPoint(taken);
   body();
   ir_.CreateBr(after);
+  ir_.SetInsertPoint(after);
+}
+
+void Emitter::either(Value* condition, const std::function<void()>& body,
+                     const std::function<void()>& otherwise) {
+  auto* taken = llvm::BasicBlock::Create(ir_.getContext(), "", code_);
+  auto* other = llvm::BasicBlock::Create(ir_.getContext(), "", code_);
+  auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", code_);
+  ir_.CreateCondBr(condition, taken, other);
+  for (const auto& [block, fill_in] : {std::pair(taken, &body), {other, &otherwise}}) {
+    ir_.SetInsertPoint(block);
+    (*fill_in)();
+    ir_.CreateBr(after);
+  }
   ir_.SetInsertPoint(after);
 }
 
@@ -225,16 +241,7 @@ void Emitter::emit_if(const Node& node) {
     }
     return;
   }
-  auto* body = llvm::BasicBlock::Create(ir_.getContext(), "", code_);
-  auto* otherwise = llvm::BasicBlock::Create(ir_.getContext(), "", code_);
-  auto* after = llvm::BasicBlock::Create(ir_.getContext(), "", code_);
-  ir_.CreateCondBr(condition, body, otherwise);
-  for (const auto& [block, region] : {std::pair(body, node.body), {otherwise, node.otherwise}}) {
-    ir_.SetInsertPoint(block);
-    emit_region(region);
-    ir_.CreateBr(after);
-  }
-  ir_.SetInsertPoint(after);
+  either(condition, [&] { emit_region(node.body); }, [&] { emit_region(node.otherwise); });
 }
 
 void Emitter::emit_check(const Node& node) {

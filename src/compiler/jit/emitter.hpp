@@ -26,6 +26,8 @@ using ir::Op;
 using ir::Shape;
 
 inline const llvm::Align word_alignment(sizeof(ir::Word));
+// In additions. A loop's body of no more than this is over before a sum can take its next term.
+inline constexpr double cheap_body = 16;
 
 class Emitter {
  public:
@@ -90,6 +92,8 @@ class Emitter {
   void repeat(Value* count, std::int64_t step, bool is_descending,
               const std::function<void(Value*)>& body);
   void when(Value* condition, bool is_rare, const std::function<void()>& body);
+  void either(Value* condition, const std::function<void()>& body,
+              const std::function<void()>& otherwise);
   void leave_if(Value* condition, Value* status);
   void masked(Value* condition, const std::function<void()>& body);
   Value* active(Value* condition);
@@ -146,6 +150,8 @@ class Emitter {
   void add_lane_by_lane(Value* base, Value* indices, Value* terms);
   void write_own_lanes(Value* base, Id index, std::int64_t first, Value* value, Value* mask,
                        bool adds);
+  // Writes a whole vector, whose lanes outside the mask keep their values.
+  void blend(Value* address, Value* value, Value* mask, bool adds);
   Value* own_lane_positions(Id index, std::int64_t first);
   Value* fixed_storage(Id buffer, llvm::Type* element, std::int64_t count);
   Value* block_storage(int block, Value* words);
@@ -154,6 +160,14 @@ class Emitter {
   Value* address_of(Id buffer);
   Value* element(Value* base, Value* index);
   Value* sum(Value* a, Value* b);
+
+  // masks.cpp. An address is that of the first lane, or a vector with one for each.
+  Value* load_active(llvm::Type* type, Value* address);
+  void store_active(Value* value, Value* address);
+  [[nodiscard]] bool must_imitate_masks() const;
+  Value* addresses_or_spare(Value* address);
+  void by_whole_or_lanes(Value* address, const std::function<void()>& whole,
+                         const std::function<void(Value*)>& by_lanes);
 
   // totals.cpp
   void plan_totals(Id loop);

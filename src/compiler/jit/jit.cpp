@@ -32,6 +32,16 @@ orc::LLJIT& linker() {
   return *instance;
 }
 
+// For a disassembler or a profiler.
+void keep_if_wanted(const llvm::MemoryBuffer& object, const std::string& name) {
+  static const char* const folder = std::getenv("MIXWELL_OBJECTS");
+  if (folder == nullptr) return;
+  expect_success(llvm::writeToOutput(folder + ("/" + name) + ".o", [&](llvm::raw_ostream& file) {
+    file << object.getBuffer();
+    return llvm::Error::success();
+  }));
+}
+
 class Compiled : public ir::Executable {
  public:
   explicit Compiled(const ir::Function& function)
@@ -40,6 +50,7 @@ class Compiled : public ir::Executable {
     const std::string name = "mixwell_" + std::to_string(serial++);
     auto object = generate_code(
         name, [&](llvm::Module& module) { plan_ = Emitter(function, module, name).emit(); });
+    keep_if_wanted(*object, name);
     expect_success(linker().addObjectFile(tracker_, std::move(object)));
     entry_ = expect_success(linker().lookup(name)).toPtr<Entry>();
 

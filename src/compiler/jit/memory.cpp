@@ -193,8 +193,6 @@ llvm::Value* Emitter::emit_load(const Node& node) {
     return ir_.CreateLoad(type_of(node.type), element(base, values_[node[1]]));
   }
   llvm::Type* type = type_of(node.type, true);
-  // Inactive lanes read zero, since stray denormals are slow.
-  Value* zero = llvm::Constant::getNullValue(type);
   const bool is_safe = !is_own && is_safe_in_every_lane(node);
   if (is_safe && index == Shape::Varying) {
     Value* gathered = llvm::PoisonValue::get(type);
@@ -206,12 +204,9 @@ llvm::Value* Emitter::emit_load(const Node& node) {
     return gathered;
   }
   Value* address = element(base, is_own ? own_lane_positions(node[1], 0) : values_[node[1]]);
-  if (address->getType()->isVectorTy()) {
-    return ir_.CreateMaskedGather(type, address, word_alignment, mask_, zero);
-  }
-  if (is_own || is_safe || mask_ == nullptr)
+  if (!address->getType()->isVectorTy() && (is_own || is_safe))
     return ir_.CreateAlignedLoad(type, address, word_alignment);
-  return ir_.CreateMaskedLoad(type, address, word_alignment, mask_, zero);
+  return load_active(type, address);
 }
 
 void Emitter::add_to_element(Value* address, Value* term) {
@@ -228,13 +223,10 @@ void Emitter::add_to_element(Value* address, Value* term) {
   ir_.CreateStore(sum(ir_.CreateLoad(term->getType(), address), term), address);
 }
 
-// Indices may repeat among the lanes. Inactive lanes add to a spare word.
+// Indices may repeat among the lanes.
 void Emitter::add_lane_by_lane(Value* base, Value* indices, Value* terms) {
   llvm::Type* scalar = terms->getType()->getScalarType();
-  Value* addresses = element(base, indices);
-  if (mask_ != nullptr) {
-    addresses = ir_.CreateSelect(mask_, addresses, ir_.CreateVectorSplat(lanes_, fixed_base_));
-  }
+  Value* addresses = addresses_or_spare(element(base, indices));
   // Going through memory is quicker than taking the vectors apart in registers.
   Value* spilled_addresses = stack(addresses->getType());
   Value* spilled_terms = stack(terms->getType());
@@ -253,11 +245,14 @@ void Emitter::write_own_lanes(Value* base, Id index, std::int64_t first, Value* 
     if (adds) {
       add_lane_by_lane(base, positions, value);
     } else {
-      ir_.CreateMaskedScatter(value, element(base, positions), word_alignment, mask_);
+      store_active(value, element(base, positions));
     }
     return;
   }
-  Value* address = element(base, positions);
+  blend(element(base, positions), value, mask, adds);
+}
+
+void Emitter::blend(Value* address, Value* value, Value* mask, bool adds) {
   Value* old = ir_.CreateAlignedLoad(value->getType(), address, word_alignment);
   if (adds) value = sum(old, value);
   ir_.CreateAlignedStore(mask != nullptr ? ir_.CreateSelect(mask, value, old) : value, address,
@@ -308,18 +303,16 @@ void Emitter::emit_write(Id id) {
   if (shape == Shape::Varying && adds) {
     add_lane_by_lane(base, index, value);
   } else if (shape == Shape::Varying) {
-    ir_.CreateMaskedScatter(value, element(base, index), word_alignment, mask_);
+    store_active(value, element(base, index));
   } else if (shape == Shape::Uniform && adds) {
     add_to_element(element(base, index),
                    mask_ != nullptr ? ir_.CreateSelect(mask_, value, zero) : value);
-  } else if (Value* address = element(base, index); mask_ != nullptr) {
-    if (adds)
-      value =
-          sum(ir_.CreateMaskedLoad(value->getType(), address, word_alignment, mask_, zero), value);
-    ir_.CreateMaskedStore(value, address, word_alignment, mask_);
+  } else if (Value* address = element(base, index);
+             must_imitate_masks() && part_.loop == ir::none && is_safe_in_every_lane(node)) {
+    // No other thread is near, so inactive lanes may write back what they found.
+    blend(address, value, mask_, adds);
   } else {
-    if (adds) value = sum(ir_.CreateAlignedLoad(value->getType(), address, word_alignment), value);
-    ir_.CreateAlignedStore(value, address, word_alignment);
+    store_active(adds ? sum(load_active(value->getType(), address), value) : value, address);
   }
 }
 

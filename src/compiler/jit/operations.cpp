@@ -6,7 +6,8 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <string>
+#include <optional>
+#include <utility>
 
 #include "base/machine.hpp"
 #include "compiler/ir/builder.hpp"
@@ -178,24 +179,23 @@ llvm::Value* Emitter::library_function(const Node& node, Value* a, Value* b) {
                            : reinterpret_cast<const void*>(ir::info(node.op).unary);
   if (!a->getType()->isVectorTy()) return call_pure(scalar, arguments);
 
-  if (node.op == Op::Exp) return vector_exp(ir_, a);
-  if (node.op == Op::Log) return vector_log(ir_, a);
-  if (node.op == Op::Log1p) return vector_log1p(ir_, a);
-  const int width = std::min(lanes_, base::processor().lanes);
-  if (const void* version =
-          base::vector_function(ir::info(node.op).name, node.operands.size(), width)) {
-    // A special value in an inactive lane would send the library down its slow path.
-    for (Value*& argument : arguments) {
-      if (mask_ == nullptr) break;
-      argument = ir_.CreateSelect(mask_, argument, llvm::ConstantFP::get(a->getType(), 0.5));
-    }
-    return in_pieces(ir_, width, arguments,
-                     [&](const auto& piece) { return call_pure(version, piece); });
-  }
-  return lane_by_lane([&](Value* lane) {
-    llvm::SmallVector<Value*, 2> scalars;
-    for (Value* argument : arguments) scalars.push_back(ir_.CreateExtractElement(argument, lane));
-    return call_pure(scalar, scalars);
+  const auto from_library = [&] {
+    return lane_by_lane([&](Value* lane) {
+      llvm::SmallVector<Value*, 2> scalars;
+      for (Value* argument : arguments) scalars.push_back(ir_.CreateExtractElement(argument, lane));
+      return call_pure(scalar, scalars);
+    });
+  };
+  const std::optional<VectorResult> result = vector_function(node.op, {ir_, a}, {ir_, b});
+  if (!result) return from_library();
+  Value* usual = result->value.value;
+  if (result->is_left.value == nullptr) return usual;
+  Value* left = active(result->is_left.value);
+  return unless_rarely(any(left), usual, [&] {
+    Value* outer = std::exchange(mask_, left);
+    Value* rare = from_library();
+    mask_ = outer;
+    return ir_.CreateSelect(left, rare, usual);
   });
 }
 

@@ -12,8 +12,6 @@ namespace {
 // few nodes.
 constexpr double many_rounds = 1000;
 constexpr int short_body = 60;
-// In additions. A few iterations of so cheap a body take less time than one round with masks.
-constexpr double cheap_body = 16;
 // A column that is used again after this many nodes would have been spilled meanwhile.
 constexpr int far_use = 12;
 // Far enough to hide the wait for main memory.
@@ -64,7 +62,9 @@ void Emitter::emit_lanes(Id id) {
   });
   function_.walk_inside(id, [&](Id inner) { values_[inner] = nullptr; });
   Value* has_rest = ir_.CreateAnd(ir_.CreateICmpSLT(last, end), ir_.CreateICmpSGT(end, integer(0)));
-  if (base::processor().has_mask_registers || lanes_ > base::processor().lanes ||
+  // A few iterations of a cheap body take less time than one round with masks.
+  const base::Processor& processor = base::processor();
+  if (processor.has_mask_registers || lanes_ > processor.lanes * processor.vectors_abreast ||
       !products_.empty() || ir::expected_cost(function_, node.body) > cheap_body) {
     when(has_rest, true, [&] { masked_round(last); });
     return leave_lanes(id);

@@ -18,6 +18,9 @@ constexpr std::int64_t most_totals = 256;
 
 void Emitter::plan_totals(Id loop) {
   const double rounds = ir::expected_count(function_, loop) / lanes_;
+  // Vectors that share a total wait for each other, which only other work can hide.
+  const bool would_wait =
+      rounds > 1 && ir::expected_cost(function_, function_[loop].body) <= cheap_body;
   function_.walk_inside(loop, [&](Id id) {
     const Node& node = function_[id];
     if (node.op == Op::AccumulateLog) {
@@ -49,7 +52,8 @@ void Emitter::plan_totals(Id loop) {
     totals_of_[id] = same - totals_.begin();
     if (same != totals_.end()) return;
     const ir::Type type = function_[node[0]].type;
-    if (should_spare_registers() && wanted.index != ir::none && lanes_ > base::processor().lanes) {
+    if (should_spare_registers() && !would_wait && wanted.index != ir::none &&
+        lanes_ > base::processor().lanes) {
       // There are seldom registers for a total in each of the vectors abreast.
       wanted.lanes = base::processor().lanes;
       llvm::Type* shared = llvm::FixedVectorType::get(type_of(type), wanted.lanes);

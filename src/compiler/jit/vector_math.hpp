@@ -1,19 +1,22 @@
 #pragma once
 
-// Inline code for the functions that likelihoods spend their time in, on vectors of any width.
-// Each is within about two units in the last place, and treats special values as the C library
-// does.
+// Inline code for the elementary functions, on vectors of any width. Each treats special values as
+// the C library does. docs/architecture.md gives their accuracy.
 
-#include <llvm/IR/IRBuilder.h>
+#include <optional>
+
+#include "compiler/ir/op.hpp"
+#include "compiler/jit/lanewise.hpp"
 
 namespace mixwell::jit {
 
-// Applies a function of vectors of the given width to each such piece of wider ones.
-llvm::Value* in_pieces(llvm::IRBuilder<>& ir, unsigned width, llvm::ArrayRef<llvm::Value*> operands,
-                       llvm::function_ref<llvm::Value*(llvm::SmallVector<llvm::Value*>)> function);
+struct VectorResult {
+  Reals value;
+  // The rare lanes that are left to the C library, if there can be any.
+  Truths is_left{};
+};
 
-llvm::Value* vector_exp(llvm::IRBuilder<>& ir, llvm::Value* x);
-llvm::Value* vector_log(llvm::IRBuilder<>& ir, llvm::Value* x);
-llvm::Value* vector_log1p(llvm::IRBuilder<>& ir, llvm::Value* x);
+// Nothing if the function has no such code on this processor. A function of one real ignores `b`.
+std::optional<VectorResult> vector_function(ir::Op op, Reals a, Reals b);
 
 }  // namespace mixwell::jit

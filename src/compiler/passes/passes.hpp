@@ -15,6 +15,8 @@ struct Context {
   bool is_density = false;
   // Its large loops are to run on a device, which wants each as one flat list of rows.
   bool is_for_device = false;
+  // For a loop of cheap operations.
+  int vectors_abreast = 1;
 };
 
 // Forwards stored values to their loads, and moves unchanging loads and checks out of loops.

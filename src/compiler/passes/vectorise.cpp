@@ -30,8 +30,12 @@ bool goes_abreast(const Node& node) {
 // Chooses, in each nest, the one level of loops whose lanes make it cheapest.
 class Planner {
  public:
-  Planner(const Function& function, int lanes)
-      : function_(function), usage_(function), shapes_(function), most_lanes_(lanes) {}
+  Planner(const Function& function, const Context& context)
+      : function_(function),
+        usage_(function),
+        shapes_(function),
+        most_lanes_(context.lanes),
+        cheap_vectors_(context.vectors_abreast) {}
 
   struct Plan {
     double cost = 0;
@@ -65,7 +69,7 @@ class Planner {
   }
 
   // A long chain of dependent operations leaves the processor idle unless several vectors go
-  // through it side by side.
+  // through it side by side. With narrow vectors, so does any loop.
   [[nodiscard]] int vectors_for(Id loop) const {
     if (has_solver(loop)) return 1;
     int chain = 0;
@@ -82,8 +86,9 @@ class Planner {
       return 2;
     // Each vector more is that much more code to compile, and more waste in the last round.
     const int code = size + 20 * chain;
-    if (chain == 0 || code > 300 || rounds < 8) return 1;
-    return code > 150 || rounds < 24 ? 2 : 4;
+    if (code > 300 || rounds < 8) return 1;
+    const int affordable = code > 150 || rounds < 24 ? 2 : 4;
+    return chain > 0 ? affordable : std::min(affordable, cheap_vectors_);
   }
 
   [[nodiscard]] int lanes_for(Id loop) const {
@@ -176,13 +181,14 @@ class Planner {
   Usage usage_;
   LaneShapes shapes_;
   int most_lanes_;
+  int cheap_vectors_;
   double most_ragged_ = most_ragged_elements;  // for the loop that is being weighed
 };
 
 }  // namespace
 
 Function vectorise(const Function& function, const Context& context) {
-  Planner planner(function, context.lanes);
+  Planner planner(function, context);
   Function result = function;
   for (const Id loop : planner.plan(root).loops)
     result.nodes[loop].lanes = planner.lanes_for(loop) * planner.vectors_for(loop);

@@ -78,7 +78,9 @@ void Compiler::inspect(const ir::Function& function, std::string_view stage) con
 
 ir::Function Compiler::run(std::span<const passes::Pass> list, ir::Function function,
                            bool is_density) const {
-  const passes::Context context{lanes_for(options_), is_density};
+  const passes::Context context{.lanes = lanes_for(options_),
+                                .is_density = is_density,
+                                .vectors_abreast = base::processor().vectors_abreast};
   const bool is_large = has_large_table(function);
   for (const passes::Pass& pass : list) {
     if (lists(options_.disabled_passes, pass.name)) continue;
