@@ -15,6 +15,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno
                     -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" OR CMAKE_OSX_ARCHITECTURES MATCHES arm64)
+  # Code then means what it does on x86. Vector loops are still fused: see src/numerics/fused.hpp.
+  add_compile_options(-fsigned-char -ffp-contract=off)
+  # GCC notes each argument that its tenth release began to pass differently.
+  add_compile_options(-Wno-psabi)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # RapidJSON 1.1.0 has an ill-formed member that nothing uses.
   add_compile_options(-fdelayed-template-parsing -Wno-delayed-template-parsing-in-cxx20)

@@ -9,6 +9,7 @@
 # make fuzz FUZZ_SECONDS=600    fuzzes each parser for that long
 # make test-brms REAL_CMDSTAN=DIR  tests the CmdStan stand-in with R, cmdstanr and brms
 # make test-bridgestan          tests the BridgeStan library with nutpie and the R client
+# make test-arm                 cross-builds for 64-bit Arm, and tests that under emulation
 # make lint                     checks format and style
 # make install PREFIX=DIR       installs the program, the libraries and their CMake package
 # make deb                      packs the same as build/mixwell_VERSION_ARCH.deb
@@ -103,6 +104,20 @@ fuzz: sanitizer-packages
 	cmake --preset sanitizers --log-level=WARNING $(CMAKE_FLAGS)
 	cmake --build --preset sanitizers --parallel $(JOBS) --target fuzzers
 	tests/fuzz/run build-sanitizers $(FUZZ_SECONDS) 0
+
+# CONFORM may name a checker of outside answers, which takes `cases`, or `gradients POSTERIORDB`.
+.PHONY: test-arm
+ARM_CONFORM = "$(CONFORM)" --program build-arm/emulated --jobs $(JOBS) --timeout 1200
+test-arm: mixwell $(VENV)/installed
+	@scripts/install-packages $(if $(PACKAGES),g++-aarch64-linux-gnu qemu-user)
+	scripts/arm-libraries build-arm/libraries
+	cmake --preset arm --log-level=WARNING $(CMAKE_FLAGS)
+	cmake --build build-arm --parallel $(JOBS) --target mixwell compiler_tests
+	ctest --test-dir build-arm --output-on-failure --no-tests=error --tests-regex '^compiler$$'
+	MIXWELL_PROGRAM=build/mixwell MIXWELL_ARM_PROGRAM=build-arm/emulated \
+	  $(VENV)/bin/python -m pytest -q -p no:cacheprovider tests/arm
+	$(if $(CONFORM),$(ARM_CONFORM) cases)
+	$(if $(CONFORM),$(ARM_CONFORM) gradients $(CORPUS))
 
 .PHONY: wheel test-wheel bench-python
 wheel:
@@ -220,4 +235,4 @@ bench-report: mixwell $(VENV)/installed
 	$(VENV)/bin/python -m bench.report
 
 clean:
-	rm -rf build build-debug build-lint build-readers build-sanitizers build-threads
+	rm -rf build build-arm build-debug build-lint build-readers build-sanitizers build-threads

@@ -13,6 +13,11 @@ set(llvm_libraries "$<BUILD_INTERFACE:$<IF:${is_standalone},mixwell_static_llvm,
 add_library(mixwell_static_llvm INTERFACE)
 target_link_libraries(mixwell_static_llvm INTERFACE ${static_llvm})
 
+# Debian names the Z3 solver by a path that a cross build lacks. Nothing here calls it.
+get_target_property(needs LLVMSupport INTERFACE_LINK_LIBRARIES)
+list(FILTER needs EXCLUDE REGEX "z3(\\.so)?$")
+set_target_properties(LLVMSupport PROPERTIES INTERFACE_LINK_LIBRARIES "${needs}")
+
 # zstd is not among the libraries that every Linux has.
 find_library(static_zstd libzstd.a)
 if(static_zstd AND TARGET zstd::libzstd_shared)

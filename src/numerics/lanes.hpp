@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/machine.hpp"
+#include "numerics/fused.hpp"
 
 // Code that takes the instruction set of its caller must be inlined into it.
 #define MIXWELL_INLINE [[gnu::always_inline]] inline
@@ -56,6 +57,15 @@ MIXWELL_INLINE double largest_of_lanes(const Lanes<Width>& lanes) {
 
 inline constexpr double kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7};
 
+// How many vectors of a width the processor can hold.
+#if defined(__x86_64__)
+template <int Width>
+inline constexpr int kRegisters = Width == 8 ? 32 : 16;
+#else
+template <int Width>
+inline constexpr int kRegisters = 32;
+#endif
+
 #if defined(__x86_64__)
 template <class Loop, class... Arguments>
 [[gnu::target("avx512f,avx512vl,avx512dq,fma")]] void run_avx512(const Arguments&... arguments) {
@@ -71,7 +81,7 @@ template <class Loop, class... Arguments>
 inline int vector_width = base::processor().lanes;
 
 template <class Loop, class... Arguments>
-[[gnu::noinline]] void run_baseline(const Arguments&... arguments) {
+MIXWELL_FUSED [[gnu::noinline]] void run_baseline(const Arguments&... arguments) {
   Loop::template run<2>(arguments...);
 }
 

@@ -2,13 +2,15 @@
 
 #include <cstddef>
 
+#include "numerics/fused.hpp"
+
 // Compiles a function for the baseline and for AVX2 with FMA; the loader picks one. Such functions
 // must not throw. Sanitizers start too late for the loader's choice.
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__) && \
     !defined(__clang__)  // Clang cannot clone templates
 #define MIXWELL_VECTORISED [[gnu::target_clones("arch=x86-64-v3", "default"), gnu::flatten]]
 #else
-#define MIXWELL_VECTORISED
+#define MIXWELL_VECTORISED MIXWELL_FUSED
 #endif
 
 namespace mixwell::numerics::simd {
@@ -16,7 +18,22 @@ namespace mixwell::numerics::simd {
 constexpr std::size_t lanes = 4;
 
 // Lanes of doubles at any address, so a sum's order never depends on where its terms lie.
+#if defined(__x86_64__)
 using Pack [[gnu::vector_size(lanes * sizeof(double)), gnu::aligned(8), gnu::may_alias]] = double;
+#else
+// In halves, since GCC keeps a vector that is wider than a register in memory.
+struct [[gnu::may_alias]] Pack {
+  using Half [[gnu::vector_size(lanes / 2 * sizeof(double)), gnu::aligned(8)]] = double;
+  Half low, high;
+
+  double operator[](std::size_t i) const { return i < lanes / 2 ? low[i] : high[i - lanes / 2]; }
+  friend Pack operator+(Pack a, Pack b) { return {a.low + b.low, a.high + b.high}; }
+  friend Pack operator*(Pack a, Pack b) { return {a.low * b.low, a.high * b.high}; }
+  friend Pack operator*(double a, Pack b) { return {a * b.low, a * b.high}; }
+  void operator+=(Pack other) { *this = *this + other; }
+  void operator-=(Pack other) { *this = {low - other.low, high - other.high}; }
+};
+#endif
 
 inline Pack& at(double* values) { return *reinterpret_cast<Pack*>(values); }
 inline const Pack& at(const double* values) { return *reinterpret_cast<const Pack*>(values); }

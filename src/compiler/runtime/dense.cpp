@@ -55,7 +55,7 @@ struct TiledProduct {
     }
   }
 
-  template <int Width, int Height, int Columns = (Width == 8 ? 8 : 4)>
+  template <int Width, int Height, int Columns = numerics::kRegisters<Width> / 4>
   MIXWELL_INLINE static void strip(const View& c, double scale, const View& a, const View& b,
                                    Index i, Index j = 0) {
     for (; j + Columns <= c.columns; j += Columns)
