@@ -16,6 +16,7 @@
 # make wheel                    builds the Python package in dist/; test-wheel tries installing it
 # make bench POSTERIORDB=DIR    runs every benchmark; BENCH=--help lists options
 # make bench-sampling           only effective draws, beside five peers; SAMPLING=--help
+# make bench-smallest           only whole runs of the smallest posteriors, beside stanli
 # make bench-slow               only posteriors with thousands of latent effects; SLOW=--help
 # make bench-regression         `fit` beside rstanarm, brms, Bambi and lmer; REGRESSION=--help
 # make bench-classical          only gradient-free methods, beside emcee
@@ -159,6 +160,11 @@ bench-sampling: mixwell
 	@scripts/install-packages $(if $(PACKAGES),python3-venv)
 	$(BUILD) --target bench_sample bench_judge
 	python3 -m bench.sampling $(CORPUS) $(filter-out --O1,$(BENCH)) $(SAMPLING)
+
+.PHONY: bench-smallest
+bench-smallest: configure-python
+	$(BUILD) --target mixwell mixwell_python
+	python3 -m bench.sampling.smallest $(CORPUS)
 
 .PHONY: bench-slow
 bench-slow: mixwell $(VENV)/installed

@@ -56,8 +56,12 @@ def headers_of(file, root, found):
 
 def names_from_headers(file, root):
     headers = headers_of(file, root, set())
-    opened = file.opened.union({"mixwell"}, *(header.opened - header.namespaces for header in headers))
-    names = set().union(*(h.imported for h in headers), *(h.names for h in headers if h.namespaces & opened))
+    opened = file.opened.union(
+        {"mixwell"}, *(header.opened - header.namespaces for header in headers)
+    )
+    names = set().union(
+        *(h.imported for h in headers), *(h.names for h in headers if h.namespaces & opened)
+    )
     return names & file.unqualified - file.private_names - file.imported
 
 
