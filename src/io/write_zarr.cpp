@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -8,6 +9,7 @@
 #include "io/file.hpp"
 #include "io/zarr_index.hpp"
 #include "io/zarr_layout.hpp"
+#include "mixwell/spelling.hpp"
 
 // Zarr version 3, with the dimension names and consolidated metadata that xarray looks for.
 namespace mixwell::io {
@@ -32,6 +34,28 @@ std::string array_json(std::string_view type, const Sizes& shape, const Sizes& c
       type == "string" ? R"({"name": "vlen-utf8", "configuration": {}})"
                        : R"({"name": "bytes", "configuration": {"endian": "little"}})",
       to_json(dimensions));
+}
+
+// The disks of macOS and Windows take `sigma` and `Sigma` for one folder.
+void require_distinct_folders(const fs::path& store, const std::vector<ZarrArray>& arrays) {
+  std::map<std::string, fs::path> by_lower_case;
+  for (const ZarrArray& array : arrays) {
+    const fs::path folder = array.folder(false);
+    for (const char* coordinate : {"chain", "draw"})
+      by_lower_case.emplace(array.group + '/' + coordinate, folder.parent_path() / coordinate);
+    std::string key = folder;
+    for (char& c : key) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    const auto [other, is_new] = by_lower_case.emplace(key, folder);
+    if (is_new) continue;
+    make_folder(store / other->second);
+    if (std::error_code absent; !equivalent(store / other->second, store / folder, absent))
+      continue;
+    throw InputError(fmt::format(
+        "{}: this disk ignores the case of letters, so Zarr cannot keep both {} and {}. Rename "
+        "one, or give {}",
+        store.string(), other->second.filename().string(), array.name,
+        spell::option("format", "csv")));
+  }
 }
 
 // A count, then each text after its length.
@@ -65,6 +89,7 @@ class ZarrFiles final : public DrawFiles {
       index_.expected_rows = stored_->expected_rows;
     }
     arrays_ = zarr_arrays(index_.columns, index_.expected_rows);
+    require_distinct_folders(store_, arrays_);
   }
 
   void add(std::size_t index, Values row, bool is_warmup) override {

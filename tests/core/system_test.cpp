@@ -5,6 +5,7 @@
 #include "base/extended.hpp"
 #include "base/machine.hpp"
 #include "core/support.hpp"
+#include "io/draw_files.hpp"
 #include "mixwell/task.hpp"
 
 namespace mixwell::testing {
@@ -28,6 +29,18 @@ TEST(Task, PassesOnWhatItsWorkThrowsOnce) {
   EXPECT_THROW(task.finish(), InputError);
   EXPECT_TRUE(task.ends_within({}));
   EXPECT_NO_THROW(task.finish());
+}
+
+TEST(System, ZarrRefusesNamesThatTheDiskConfuses) {
+  const ScratchFolder scratch;
+  const std::filesystem::path folder = scratch.write("mark", "").parent_path();
+  const auto open = [&] {
+    io::zarr_files({.folder = folder, .names = {"sigma", "Sigma"}, .chains = 1});
+  };
+  open();
+  // A link stands in for a disk that ignores case.
+  std::filesystem::create_directory_symlink("sigma", folder / "draws.zarr/posterior/Sigma");
+  EXPECT_TRUE(mentions(message_of(open), "cannot keep both sigma and Sigma"));
 }
 
 TEST(System, OpensALibraryByItsName) {
