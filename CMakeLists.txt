@@ -13,18 +13,25 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno
-                    -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno)
+if(APPLE)
+  # Otherwise lgamma_r is not declared.
+  add_compile_definitions(_REENTRANT)
+else()
+  add_compile_options(-fno-semantic-interposition)
+endif()
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" OR CMAKE_OSX_ARCHITECTURES MATCHES arm64)
   # Code then means what it does on x86. Vector loops are still fused: see src/numerics/fused.hpp.
   add_compile_options(-fsigned-char -ffp-contract=off)
   # GCC notes each argument that its tenth release began to pass differently.
   add_compile_options(-Wno-psabi)
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # RapidJSON 1.1.0 has an ill-formed member that nothing uses.
   add_compile_options(-fdelayed-template-parsing -Wno-delayed-template-parsing-in-cxx20)
 endif()
+
+include(cmake/linking.cmake)
 
 find_package(Boost 1.74 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
@@ -32,6 +39,8 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_path(xxhash_headers xxhash.h REQUIRED)
 find_library(gzip_library z REQUIRED)
+# glibc has this within it.
+find_library(iconv_library iconv)
 
 # A library that users link to. src/CMakeLists.txt says which folders go into it.
 function(mixwell_library name)
@@ -46,6 +55,9 @@ endfunction()
 
 mixwell_library(core)
 target_link_libraries(mixwell_core PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS} ${gzip_library})
+if(iconv_library)
+  target_link_libraries(mixwell_core PRIVATE ${iconv_library})
+endif()
 
 if(MIXWELL_STAN)
   include(cmake/llvm.cmake)
@@ -57,7 +69,11 @@ if(MIXWELL_STAN)
                         PRIVATE ${unicode_library} ${zip_library} ${xml_library}
                                 ${gzip_library} ${llvm_libraries})
 
-  add_executable(mixwell)
+  if(SKBUILD)
+    add_library(mixwell SHARED)
+  else()
+    add_executable(mixwell)
+  endif()
   target_link_libraries(mixwell PRIVATE mixwell::stan fmt::fmt)
   mixwell_standalone(mixwell)
 endif()
@@ -69,6 +85,10 @@ if(MIXWELL_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
                OPTIONAL_COMPONENTS Development.SABIModule)
   add_subdirectory(python)
+endif()
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+  return()
 endif()
 if(MIXWELL_STAN)
   include(cmake/mpi.cmake)

@@ -13,7 +13,9 @@
 # make lint                     checks format and style
 # make install PREFIX=DIR       installs the program, the libraries and their CMake package
 # make deb                      packs the same as build/mixwell_VERSION_ARCH.deb
-# make wheel                    builds the Python package in dist/; test-wheel tries installing it
+# make wheel                    builds the portable wheel, the sdist and an archive of the program in dist/
+# make test-wheel               tries them on an old Linux; test-source and test-deb try the other ways to install
+# make check-macos              compiles every file for arm64 macOS
 # make bench POSTERIORDB=DIR    runs every benchmark; BENCH=--help lists options
 # make bench-sampling           only effective draws, beside five peers; SAMPLING=--help
 # make bench-smallest           only whole runs of the smallest posteriors, beside stanli
@@ -37,6 +39,7 @@ TEST_PACKAGES = $(if $(PACKAGES),chromium chromium-driver librsvg2-2 zsh fish)
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= python3
+PYTHON_VERSION ?= 3.12
 VENV = build/venv
 BUILD = cmake --build build --parallel $(JOBS)
 
@@ -120,14 +123,31 @@ test-arm: mixwell $(VENV)/installed
 	$(if $(CONFORM),$(ARM_CONFORM) cases)
 	$(if $(CONFORM),$(ARM_CONFORM) gradients $(CORPUS))
 
-.PHONY: wheel test-wheel bench-python
+.PHONY: wheel test-wheel test-source test-deb check-macos bench-python
 wheel:
-	@scripts/install-packages $(PACKAGES) $(if $(PACKAGES),python3-venv python3-dev)
-	scripts/build-wheel $(PYTHON)
+	rm -rf dist
+	scripts/build-wheel $(PYTHON_VERSION)
 
 test-wheel: wheel
-	tests/python/installed $(PYTHON) dist/mixwell-*.whl -r "$(CURDIR)/tests/python/heavy.txt"
-	tests/python/installed $(PYTHON) "git+file://$(CURDIR)"
+	@scripts/install-packages $(if $(PACKAGES),debootstrap librsvg2-2)
+	tests/install/with-pip $(or $(TOOLCHAIN),build-wheel/toolchain)/tools-$(PYTHON_VERSION)/bin/python \
+	  dist/*.whl -r "$(CURDIR)/tests/python/heavy.txt"
+	tests/install/in-debian bullseye dist/*.whl dist/mixwell-*-*.tar.gz
+
+test-source: wheel
+	@scripts/install-packages $(PACKAGES) $(if $(PACKAGES),python3-venv python3-dev librsvg2-2)
+	tests/install/with-pip $(PYTHON) dist/mixwell-*.[0-9].tar.gz
+	tests/install/with-pip $(PYTHON) "git+file://$(CURDIR)"
+
+test-deb: deb
+	@scripts/install-packages $(if $(PACKAGES),debootstrap)
+	. /etc/os-release && tests/install/in-debian $$VERSION_CODENAME build/mixwell_*.deb
+
+check-macos: $(VENV)/installed
+	@scripts/install-packages $(PACKAGES) $(if $(PACKAGES),clang-19)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check ziglang==0.15.2
+	cmake --preset macos --log-level=WARNING $(CMAKE_FLAGS)
+	$(VENV)/bin/python tools/compile_for_macos.py build-macos $(JOBS)
 
 bench-python: configure-python
 	$(BUILD) --target mixwell mixwell_python
@@ -241,4 +261,4 @@ bench-report: mixwell $(VENV)/installed
 	$(VENV)/bin/python -m bench.report
 
 clean:
-	rm -rf build build-arm build-debug build-lint build-readers build-sanitizers build-threads
+	rm -rf build build-*

@@ -2,15 +2,14 @@
 # the static ones again would double the time of linking.
 option(MIXWELL_STANDALONE_BRIDGESTAN "Link LLVM statically into the BridgeStan library too" OFF)
 
-set(exports ${PROJECT_SOURCE_DIR}/src/apps/bridgestan/exports.map)
 add_library(mixwell_bridgestan_library MODULE)
 set_target_properties(
   mixwell_bridgestan_library
   PROPERTIES OUTPUT_NAME mixwell-bridgestan PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-             INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${exports})
+             INSTALL_RPATH_USE_LINK_PATH ON)
 target_link_libraries(mixwell_bridgestan_library PRIVATE mixwell::stan fmt::fmt ${CMAKE_DL_LIBS})
-target_link_options(mixwell_bridgestan_library PRIVATE
-                    LINKER:--gc-sections,--as-needed,--version-script=${exports})
+target_link_options(mixwell_bridgestan_library PRIVATE ${drop_unused})
+mixwell_exports(mixwell_bridgestan_library bs_*)
 if(MIXWELL_STANDALONE_BRIDGESTAN)
   mixwell_standalone(mixwell_bridgestan_library)
 endif()

@@ -46,6 +46,12 @@ function(mixwell_unity target)
                          $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage --param=ggc-min-heapsize=524288>)
 endfunction()
 
+# From GCC 13 on, x86 has two settings that follow from -O2, and must match the precompiled header's.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13
+   AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(as_precompiled -munroll-only-small-loops -mvzeroupper)
+endif()
+
 # COLD folders run once for a program, in about a millisecond: more optimisation only slows the build.
 function(mixwell_folder folder)
   cmake_parse_arguments(PARSE_ARGV 1 arg COLD IN INCLUDES)
@@ -59,7 +65,7 @@ function(mixwell_folder folder)
   target_precompile_headers(${target} REUSE_FROM mixwell_headers)
   mixwell_unity(${target})
   if(arg_COLD)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O1;${as_precompiled}>")
   endif()
   target_sources(${arg_IN} PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()

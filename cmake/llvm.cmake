@@ -29,7 +29,7 @@ endif()
 add_library(mixwell_fmt OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cmake/fmt.cpp)
 target_link_libraries(mixwell_fmt PRIVATE fmt::fmt)
 
-# Makes a program or a module need nothing but the libraries of a bare Linux.
+# Makes a program or a module need nothing but the libraries of a bare system.
 function(mixwell_standalone target)
   if(NOT MIXWELL_STANDALONE)
     return()
@@ -37,10 +37,10 @@ function(mixwell_standalone target)
   set_target_properties(${target} PROPERTIES MIXWELL_IS_STANDALONE ON)
   target_link_libraries(${target} PRIVATE mixwell_fmt)
   # Hidden symbols cannot clash with another LLVM in the process, such as numba's.
-  target_link_options(${target} PRIVATE LINKER:--gc-sections,--as-needed,--exclude-libs,ALL)
+  target_link_options(${target} PRIVATE ${drop_unused} ${hide_static_libraries})
   get_target_property(type ${target} TYPE)
   if(type STREQUAL EXECUTABLE)
     # Relocating LLVM's tables and binding the C++ library would take most of the start-up.
-    target_link_options(${target} PRIVATE -no-pie -static-libstdc++ -static-libgcc)
+    target_link_options(${target} PRIVATE ${fixed_address} ${static_cpp_library})
   endif()
 endfunction()

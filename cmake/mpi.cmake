@@ -1,7 +1,7 @@
 # Where MPI is installed: the module that the program loads under mpirun.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
-if(NOT MPI_FOUND OR SKBUILD)
+if(NOT MPI_FOUND)
   return()
 endif()
 
@@ -15,4 +15,4 @@ add_dependencies(mixwell mixwell_mpi)
 include(GNUInstallDirs)
 install(TARGETS mixwell_mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/mixwell)
 file(RELATIVE_PATH to_module ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/mixwell)
-set_target_properties(mixwell PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN/${to_module})
+set_target_properties(mixwell PROPERTIES BUILD_RPATH ${own_folder} INSTALL_RPATH ${own_folder}/${to_module})

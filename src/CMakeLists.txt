@@ -112,6 +112,12 @@ set_source_files_properties(apps/cli/main.cpp PROPERTIES COMPILE_DEFINITIONS
                             MIXWELL_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(mixwell_cmdstan PRIVATE MIXWELL_VERSION="${PROJECT_VERSION}")
 
+# What a wheel installs as the program.
+add_executable(mixwell_launcher EXCLUDE_FROM_ALL apps/launcher/main.cpp)
+target_compile_definitions(mixwell_launcher PRIVATE MIXWELL_ENGINE="$<TARGET_FILE_NAME:mixwell>")
+target_link_libraries(mixwell_launcher PRIVATE mixwell::core fmt::fmt ${CMAKE_DL_LIBS})
+mixwell_standalone(mixwell_launcher)
+
 # The library that `mixwell bridgestan` copies for each model, which the program finds by this path.
 include(GNUInstallDirs)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/mixwell)
