@@ -5,7 +5,9 @@
 
 #include <nanobind/nanobind.h>
 
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -101,6 +103,13 @@ void read(nb::handle object, std::string_view name, std::filesystem::path& value
 void read(nb::handle object, std::string_view name, std::vector<double>& values);
 void read(nb::handle object, std::string_view name, DataValue& value);
 void read(nb::handle object, std::string_view name, Draws& draws);
+
+// On macOS this is not std::size_t.
+void read(nb::handle object, std::string_view name, std::same_as<std::uint64_t> auto& value) {
+  std::size_t whole = value;
+  read(object, name, whole);
+  value = whole;
+}
 
 template <class T>
 void read(nb::handle object, std::string_view name, std::optional<T>& value);

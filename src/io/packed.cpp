@@ -95,7 +95,7 @@ std::string decoded(std::string bytes, const std::string& encoding, const std::s
         fmt::format("{}: there is no encoding named {:?}. Excel's include windows-1252 and cp949",
                     spell::option("encoding"), encoding));
   }
-  const std::unique_ptr<void, decltype(&iconv_close)> owner(converter, iconv_close);
+  const std::shared_ptr<void> owner(converter, iconv_close);
   // A byte becomes at most one character, which takes up to four.
   std::size_t room = 4 * bytes.size();
   base::require_memory(static_cast<double>(room), origin, "save it as UTF-8");

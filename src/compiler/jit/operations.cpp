@@ -171,9 +171,10 @@ llvm::Value* Emitter::library_function(const Node& node, Value* a, Value* b) {
     made->setDoesNotAccessMemory();
     return made;
   };
-  double (*const binary)(double, double) = node.op == Op::Pow     ? ::pow
-                                           : node.op == Op::Atan2 ? ::atan2
-                                                                  : ir::log_add_exp;
+  using Binary = double (*)(double, double);
+  const Binary binary = node.op == Op::Pow     ? Binary{::pow}
+                        : node.op == Op::Atan2 ? Binary{::atan2}
+                                               : ir::log_add_exp;
   const void* scalar = arguments.size() == 2
                            ? reinterpret_cast<const void*>(binary)
                            : reinterpret_cast<const void*>(ir::info(node.op).unary);
