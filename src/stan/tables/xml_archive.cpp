@@ -3,6 +3,7 @@
 #include <expat.h>
 #include <fmt/core.h>
 #include <minizip/unzip.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <exception>
@@ -21,6 +22,20 @@ constexpr std::size_t max_nesting = 64;
 
 std::string_view local(std::string_view name) {
   return name.substr(name.rfind(after_namespace) + 1);
+}
+
+// In any letter case. minizip's own search is declared differently in each of its variants.
+bool go_to_entry(unzFile zip, const std::string& name, unz_file_info64& entry) {
+  std::string found(name.size() + 1, '\0');
+  for (int status = unzGoToFirstFile(zip); status == UNZ_OK; status = unzGoToNextFile(zip)) {
+    status =
+        unzGetCurrentFileInfo64(zip, &entry, found.data(), found.size(), nullptr, 0, nullptr, 0);
+    if (status == UNZ_OK && entry.size_filename == name.size() &&
+        strncasecmp(found.c_str(), name.c_str(), name.size()) == 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 class Parser {
@@ -108,13 +123,9 @@ void XmlArchive::refuse_damage(std::string_view problem) const {
 }
 
 void XmlArchive::read(const std::string& part, const Handler& on_start, const Handler& on_end) {
-  constexpr int ignoring_case = 2;
   unz_file_info64 entry{};
-  if (unzLocateFile(zip_.get(), part.c_str(), ignoring_case) != UNZ_OK ||
-      unzGetCurrentFileInfo64(zip_.get(), &entry, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
-      unzOpenCurrentFile(zip_.get()) != UNZ_OK) {
+  if (!go_to_entry(zip_.get(), part, entry) || unzOpenCurrentFile(zip_.get()) != UNZ_OK)
     refuse_damage("it has no readable part " + in_quotes(part));
-  }
   // The library unpacks no more than the size that is stated.
   spend(entry.uncompressed_size);
   Parser parser(*this, on_start, on_end);
