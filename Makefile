@@ -24,6 +24,7 @@
 # make bench-classical          only gradient-free methods, beside emcee
 # make bench-runs               checkpoints, output formats, and `summary` beside stansummary
 # make bench-large              threads beside reduce_sum, and ten million rows; LARGE=--help
+# make bench-gpu                a GPU beside the processor, NumPyro and hand-fused kernels; GPU=--help
 # make bench-cluster            two ranks beside one process, and the cost of messages
 # make bench-data               only reading tables, beside pandas
 # make bench-standin            the CmdStan stand-in, beside the command line
@@ -35,7 +36,7 @@
 PACKAGES ?= g++ cmake ninja-build llvm-19-dev libzstd-dev zlib1g-dev libeigen3-dev libboost-dev \
             libfmt-dev libcli11-dev rapidjson-dev libxxhash-dev \
             libutf8proc-dev libminizip-dev libexpat1-dev libgtest-dev
-TEST_PACKAGES = $(if $(PACKAGES),chromium chromium-driver librsvg2-2 zsh fish)
+TEST_PACKAGES = $(if $(PACKAGES),chromium chromium-driver librsvg2-2 zsh fish pocl-opencl-icd)
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= python3
@@ -198,6 +199,10 @@ bench-regression: mixwell
 .PHONY: bench-large
 bench-large: mixwell
 	python3 -m bench.large $(LARGE)
+
+.PHONY: bench-gpu
+bench-gpu: mixwell
+	python3 -m bench.gpu $(GPU)
 
 bench-runs: mixwell
 	python3 -m bench.runs $(RUNS)

@@ -19,7 +19,7 @@ mixwell_folder(inference/report IN mixwell_core
 
 # Any of the libraries' sources may change what a checkpoint means, so each build has a hash of them all.
 file(GLOB_RECURSE library_sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
-     *.cpp *.hpp *.stan ../include/*.hpp)
+     *.cpp *.hpp *.stan *.cl ../include/*.hpp)
 list(FILTER library_sources EXCLUDE REGEX "^apps/")
 add_custom_command(
   OUTPUT this_build.cpp
@@ -55,6 +55,7 @@ mixwell_folder(compiler/autodiff IN mixwell_stan INCLUDES runtime ir)
 mixwell_folder(compiler/lower IN mixwell_stan COLD INCLUDES base numerics lang runtime ir autodiff)
 mixwell_folder(compiler/passes IN mixwell_stan INCLUDES runtime ir)
 mixwell_folder(compiler/jit IN mixwell_stan COLD INCLUDES base ranks runtime ir)
+mixwell_folder(compiler/device IN mixwell_stan COLD INCLUDES base numerics runtime ir passes)
 mixwell_folder(compiler/discrete IN mixwell_stan INCLUDES base numerics runtime ir passes autodiff)
 mixwell_folder(compiler/recentre IN mixwell_stan
                INCLUDES base numerics lang runtime ir lower autodiff)
@@ -62,8 +63,8 @@ mixwell_folder(compiler/recentre IN mixwell_stan
 mixwell_folder(stan/tables IN mixwell_stan COLD INCLUDES base io lang)
 mixwell_folder(stan/design IN mixwell_stan COLD INCLUDES base io lang tables)
 mixwell_folder(stan/model IN mixwell_stan COLD
-               INCLUDES base numerics io samplers lang runtime ir lower passes autodiff jit discrete
-                        recentre tables design)
+               INCLUDES base numerics io samplers lang runtime ir lower passes autodiff jit device
+                        discrete recentre tables design)
 mixwell_folder(stan/formula IN mixwell_stan COLD INCLUDES base numerics diagnostics samplers exact lang)
 mixwell_folder(stan/workflow IN mixwell_stan COLD
                INCLUDES base numerics io diagnostics samplers estimate lang tables model)
@@ -81,6 +82,12 @@ mixwell_folder(stan/effects IN mixwell_stan COLD
                INCLUDES base io lang tables design model workflow prediction)
 
 mixwell_embed(mixwell_lang base/embedded_files.hpp base::prelude_files compiler/prelude/*.stan)
+mixwell_embed(mixwell_device compiler/device/files.hpp device::kernel_files
+              "compiler/device/kernels/*.cl;compiler/runtime/special.cpp")
+# These run for every word of a trip, or every row of the data.
+set_source_files_properties(
+  compiler/device/narrowing.cpp compiler/device/segments.cpp compiler/device/trip.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 target_include_directories(mixwell_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # These decompositions are rarely called, and slow to optimise.
 set_source_files_properties(compiler/runtime/decompositions.cpp PROPERTIES COMPILE_OPTIONS

@@ -58,9 +58,11 @@ if(NOT MIXWELL_STAN)
   return()
 endif()
 
-foreach(name IN ITEMS calibration compiler data discrete estimate formula lang library recentre shards trust)
+foreach(name IN ITEMS calibration compiler data device discrete estimate formula lang library recentre shards trust)
   mixwell_gtest(${name} mixwell::stan)
 endforeach()
+
+target_sources(device_tests PRIVATE compiler/random_program.cpp)
 
 mixwell_test(layers ${CMAKE_CURRENT_SOURCE_DIR}/layers/run ${CMAKE_CXX_COMPILER} ${PROJECT_BINARY_DIR})
 
@@ -74,7 +76,7 @@ foreach(name IN ITEMS cli runs)
   target_compile_definitions(${name}_tests PRIVATE MIXWELL_PROGRAM="$<TARGET_FILE:mixwell>")
 endforeach()
 
-foreach(name IN ITEMS bench cmdstan honesty prediction python report solvers usage zarr)
+foreach(name IN ITEMS bench cmdstan gpu honesty prediction python report solvers usage zarr)
   mixwell_pytest(${name})
 endforeach()
 

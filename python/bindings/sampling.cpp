@@ -172,6 +172,7 @@ nb::object run_resume(const Handle& handle, const nb::dict& given) {
   }
   recipe.included = handle.recipe.included;
   recipe.bounds = handle.recipe.bounds;
+  recipe.device = handle.recipe.device;
   return watch_run(handle, fields, std::move(options), resume);
 }
 

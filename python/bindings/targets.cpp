@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "mixwell/density.hpp"
+#include "mixwell/devices.hpp"
 #include "mixwell/distribution.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/formula.hpp"
@@ -87,7 +88,7 @@ nb::tuple described(Handle&& handle, const std::vector<std::string>& notes) {
   found.add("included", recipe.included).add("include_paths", recipe.include_paths);
   found.add("missing", handle.missing).add("columns", handle.columns);
   found.add("data_files", recipe.data_files).add("data_options", recipe.data_options);
-  found.add("seed", recipe.data_seed).add("notes", notes);
+  found.add("seed", recipe.data_seed).add("device", recipe.device).add("notes", notes);
   if (handle.is_model()) found.add("warnings", handle.model()->warnings());
   return nb::make_tuple(std::move(handle), found.dict);
 }
@@ -97,7 +98,7 @@ nb::tuple compile_model(const nb::dict& given) {
   const StanSource source = source_from(fields);
   DataSources sources = sources_from(fields);
   CompileOptions options;
-  fields("seed", options.seed)("missing", options.missing);
+  fields("seed", options.seed)("missing", options.missing)("device", options.device);
   const bool is_bound = fields.get<bool>("is_bound");
   std::vector<std::string> notes;
   Handle handle(nullptr);
@@ -107,6 +108,7 @@ nb::tuple compile_model(const nb::dict& given) {
   // They have been matched already.
   if (is_bound) sources.columns.clear();
   Watch(fields).run([&] {
+    require_device(options.device);
     if (fit) {
       handle.target = compile_like(*fit, source, std::move(sources), options, &notes, &handle.data);
     } else {
@@ -117,6 +119,7 @@ nb::tuple compile_model(const nb::dict& given) {
   });
   handle.missing = options.missing;
   handle.recipe.data_seed = options.seed;
+  handle.recipe.device = options.device;
   fields("data_files", handle.recipe.data_files)("data_options", handle.recipe.data_options);
   return described(std::move(handle), notes);
 }
@@ -148,6 +151,7 @@ nb::dict read_recipe(const nb::dict& given) {
       .add("included", recipe.included)
       .add("include_paths", recipe.include_paths)
       .add("seed", data_seed_of(options))
+      .add("device", recipe.device)
       .add("is_formula", !(recipe.density + recipe.log_density).empty())
       .dict;
 }
@@ -156,6 +160,7 @@ nb::tuple compile_recorded(const nb::dict& given) {
   SampleOptions options = recorded_options(fields.get<std::filesystem::path>("folder"));
   if (has_shards(options.recipe))
     throw InputError("this run's data are in shards, which only the command line and C++ can use");
+  fields("device", options.recipe.device);
   Handle handle(nullptr);
   Watch(fields).run([&] { handle.target = compile_recipe(options, &handle.data); });
   handle.recipe = options.recipe;
@@ -268,6 +273,19 @@ nb::object find_gradient_fault(const Handle& handle, const nb::dict& given) {
   return to_python(fault);
 }
 
+nb::list list_devices() {
+  std::vector<DeviceInfo> found;
+  run_released([&] { found = devices(); });
+  nb::list listed;
+  for (const DeviceInfo& device : found) {
+    Record entry;
+    entry.add("number", device.number).add("name", device.name).add("platform", device.platform);
+    entry.add("is_gpu", device.is_gpu).add("has_doubles", device.has_doubles);
+    listed.append(entry.add("memory", static_cast<std::size_t>(device.memory)).dict);
+  }
+  return listed;
+}
+
 }  // namespace
 
 void bind_targets(nb::module_& module) {
@@ -287,6 +305,7 @@ void bind_targets(nb::module_& module) {
   module.def("check",
              [](const nb::dict& given) { return to_python(check(source_from(Fields(given)))); });
   module.def("compile", compile_model);
+  module.def("devices", list_devices);
   module.def("regression", write_regression);
   module.def("read_recipe", read_recipe);
   module.def("compile_recorded", compile_recorded);

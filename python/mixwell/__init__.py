@@ -11,7 +11,7 @@ from ._errors import InputError, RunError, UntrustedWarning
 from ._fit import Fit
 from ._regression import Regression, fit
 from ._sampling import read, resume, sample
-from ._targets import Formula, Model, Target, check
+from ._targets import Formula, Model, Target, check, devices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ __all__ = [
     "UntrustedWarning",
     "check",
     "compare",
+    "devices",
     "distribution",
     "effects",
     "evidence",

@@ -7,7 +7,7 @@ from ._data import Columns, data_options, frame_columns, is_frame, is_from, list
 from ._errors import warn
 from ._keywords import SAMPLE_OPTIONS, parameters_of, refuse_unknown, split, taking
 from ._sampling import sample
-from ._targets import Model
+from ._targets import Model, device_option
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class Regression(Model):
         prior: One or several, such as "days ~ normal(0, 10)".
         levels: For a column, its labels with the reference first; () for sorted order.
         drop_incomplete: Leaves out the rows that lack an entry in any of the formula's columns.
+        device: As for Model.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class Regression(Model):
         decimal_mark: str | None = None,
         sheet: Names = (),
         encoding: str | None = None,
+        device: str | int | None = "cpu",
     ) -> None:
         table: Any = Columns(data) if hasattr(data, "items") and not is_frame(data) else data
         reading: dict[str, Any] = {"drop_incomplete": drop_incomplete, "decimal_mark": decimal_mark}
@@ -66,7 +68,7 @@ class Regression(Model):
         written = _core.regression(model | data_options(table, levels=levels, **reading))
         for note in written["notes"]:
             warn(note, UserWarning)
-        source = {"path": written["path"], "code": written["code"]}
+        source = {"path": written["path"], "code": written["code"]} | device_option(device)
         self._adopt(*_core.compile(source | data_options(table, **reading)))
         self.notes.insert(0, written["description"])
 

@@ -11,7 +11,7 @@ from ._errors import InputError, RunError, warn
 from ._fit import Fit
 from ._keywords import RESUME_OPTIONS, SAMPLE_OPTIONS, parameters_of, refuse_unknown, split, taking
 from ._progress import progress_display
-from ._targets import Model, random_seed, recorded_target, target_from
+from ._targets import Model, device_option, random_seed, recorded_target, target_from
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -210,7 +210,7 @@ def resume(
 
     A higher `draws`, `min_ess` or `max_draws`, or a lower `max_mcse`, extends it. What the folder
     cannot record must be given again: data that were in memory, a target made of functions, and
-    a Proposal or Blocks.
+    a Proposal or Blocks. A recorded program runs on the same device, unless `device` names another.
     """
     options, definition = split(keywords, RESUME_OPTIONS)
     options |= {
@@ -220,12 +220,14 @@ def resume(
         "quiet": quiet,
         "output": folder,
     }
+    device = definition.pop("device", None) if target is None and "code" not in definition else None
     if target is None and data is None and not definition:
-        return run(_core.resume, recorded_target(folder), options, pool, communicator)
+        return run(_core.resume, recorded_target(folder, device), options, pool, communicator)
     others = [*RESUME_OPTIONS, *parameters_of(resume)]
     recipe = _core.read_recipe({"folder": folder})
     if target is None and recipe["code"]:
         refuse_unknown(definition, data_options, "a recorded program", others)
+        recipe |= device_option(device)
         made: Target = Model._made(*_core.compile(recipe | data_options(data, **definition)))
     else:
         made = target_from(target, data, definition, recipe["seed"], None, others)

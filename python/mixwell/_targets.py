@@ -223,6 +223,15 @@ def check(
     return _core.check(source_of(program, code, include_paths))
 
 
+def device_option(device: object) -> Record:
+    return {} if device is None else {"device": str(device)}
+
+
+def devices() -> list[Record]:
+    """The OpenCL devices: each one's number, name, platform, is_gpu, has_doubles and memory."""
+    return _core.devices()
+
+
 class Model(Target):
     """A Stan program with its data, compiled.
 
@@ -240,6 +249,7 @@ class Model(Target):
         sheet: The sheet of a workbook, or several.
         encoding: That of files that are not Unicode, such as "windows-1252".
         seed: Fixes the random numbers of the transformed data block.
+        device: Where large loops run: "cpu", "gpu", or a number from `devices`.
     """
 
     _takes_elements = False
@@ -259,8 +269,9 @@ class Model(Target):
         sheet: Names = (),
         encoding: str | None = None,
         seed: int = 0,
+        device: str | int | None = "cpu",
     ) -> None:
-        source = source_of(program, code, include_paths) | {"seed": seed}
+        source = source_of(program, code, include_paths) | {"seed": seed} | device_option(device)
         reading = columns, levels, decimal_mark, missing, drop_incomplete, sheet, encoding
         self._adopt(*_core.compile(source | data_options(data, *reading)))
 
@@ -438,7 +449,8 @@ def target_like(
         refuse_unknown(definition, Model.__init__, "a Stan program", ())
         reading = dict(definition)
         program = source_of(target, reading.pop("code", None), reading.pop("include_paths", ()))  # type: ignore[arg-type]
-        options = program | data_options(data, **reading)
+        options = program | device_option(reading.pop("device", None))
+        options |= data_options(data, **reading)
     else:
         made = target_from(target, data, definition)
         if not isinstance(made, Model) or not source or made._handle is source.get("handle"):
@@ -449,10 +461,10 @@ def target_like(
     return Model._made(*_core.compile(options | {"like": source}))
 
 
-def recorded_target(folder: Path) -> Target:
-    """The target of a run's folder, made again from its record."""
+def recorded_target(folder: Path, device: object = "cpu") -> Target:
+    """The target of a run's folder, made again from its record; with None, for its own device."""
     recipe = _core.read_recipe({"folder": folder})
     if not recipe["code"] and not recipe["is_formula"]:
         raise InputError(f"{folder}: this run's density was a function; give its target again")
-    handle, found = _core.compile_recorded({"folder": folder})
+    handle, found = _core.compile_recorded({"folder": folder} | device_option(device))
     return Model._made(handle, found) if recipe["code"] else Target(handle, "formula")

@@ -46,6 +46,7 @@ class Definition(TypedDict, total=False):
     drop_incomplete: bool
     sheet: Names
     encoding: str
+    device: str | int
 
     density: str
     log_density: str | Function

@@ -302,8 +302,8 @@ def test_includes_are_carried(build, tmp_path):
 def test_mistakes_reach_the_user(build, model, data):
     with pytest.raises(ValueError, match=r"model\.stan:1:9: .*'y'"):
         build("model { y ~ normal(0, 1); }")
-    with pytest.raises(ValueError, match="STAN_OPENCL"):
-        build("model {}", cpp_options={"STAN_OPENCL": True})
+    with pytest.raises(ValueError, match="STAN_MPI"):
+        build("model {}", cpp_options={"STAN_MPI": True})
     with pytest.raises(RuntimeError, match="no variable named y"):
         model.sample({"N": 4}, **QUIET)
     with pytest.raises(RuntimeError, match="cannot honour diagnostic_file"):

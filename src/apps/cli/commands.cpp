@@ -20,17 +20,19 @@ Command effects_command();
 Command generate_command();
 Command check_command();
 Command eval_command();
+Command devices_command();
 Command cmdstan_command();
 Command bridgestan_command();
 Command completion_command();
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands{
-      sample_command(),     fit_command(),         resume_command(),     distribution_command(),
-      summary_command(),    report_command(),      plot_command(),       optimize_command(),
-      likelihood_command(), variational_command(), compare_command(),    evidence_command(),
-      predict_command(),    effects_command(),     generate_command(),   check_command(),
-      eval_command(),       cmdstan_command(),     bridgestan_command(), completion_command(),
+      sample_command(),     fit_command(),         resume_command(),   distribution_command(),
+      summary_command(),    report_command(),      plot_command(),     optimize_command(),
+      likelihood_command(), variational_command(), compare_command(),  evidence_command(),
+      predict_command(),    effects_command(),     generate_command(), check_command(),
+      eval_command(),       devices_command(),     cmdstan_command(),  bridgestan_command(),
+      completion_command(),
   };
   for (Command& command : commands) {
     std::vector<Option>& options = command.options;

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "apps/cli/estimation.hpp"
+#include "mixwell/devices.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/points.hpp"
 #include "mixwell/side_by_side.hpp"
@@ -34,8 +35,9 @@ double gradient_nanoseconds(const Target& target, Values point, const EvalArgume
   constexpr std::size_t settling_gradients = 100;
   constexpr double most_settling_nanoseconds = 2e9;
   // A thread's own clock ignores other work on the machine, but also its helpers' work.
-  const clockid_t clock =
-      arguments.threads || arguments.chains > 1 ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+  const bool is_alone =
+      !arguments.threads && arguments.chains == 1 && arguments.model.device == "cpu";
+  const clockid_t clock = is_alone ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
   std::vector<std::unique_ptr<Workspace>> workspaces(arguments.chains);
   std::ranges::generate(workspaces, [&] { return target.workspace(); });
 
@@ -72,6 +74,17 @@ std::string describe_point(const StanModel& model, Workspace& workspace, Values 
       .text();
 }
 
+std::string describe_loops(const StanModel& model) {
+  std::vector<std::string> loops;
+  for (const LoopPlace& place : loop_places(model)) {
+    Json loop = Json::object({{"line", place.line}, {"rows", place.rows}});
+    loop.add("reads_data", place.reads_data).add("on", place.trip > 0 ? "device" : "processor");
+    loops.push_back(
+        (place.trip > 0 ? loop.add("trip", place.trip) : loop.add("why", place.reason)).text());
+  }
+  return fmt::format("\n \"loops\": [{}],", fmt::join(loops, ",\n  "));
+}
+
 void evaluate(const EvalArguments& arguments) {
   const std::vector<Point> points = read_points(arguments.points);
   const auto start = std::chrono::steady_clock::now();
@@ -96,8 +109,9 @@ void evaluate(const EvalArguments& arguments) {
                                  ? fmt::format(R"( "gradient_ns": {:.1f},)",
                                                gradient_nanoseconds(*model, points[0], arguments))
                                  : "";
-  fmt::print("{{\"dim\": {}, \"columns\": {}, \"compile_ms\": {:.1f},{}\n \"points\": [{}]}}\n",
+  fmt::print("{{\"dim\": {}, \"columns\": {}, \"compile_ms\": {:.1f},{}{}\n \"points\": [{}]}}\n",
              model->dimension(), model->column_names().size(), compile_time.count(), timing,
+             arguments.model.device == "cpu" ? "" : describe_loops(*model),
              fmt::join(results, ",\n  "));
 }
 
@@ -121,6 +135,7 @@ Command eval_command() {
                "Share large loops between threads, and time by the wall clock", "N"},
               {"--chains", &arguments->chains,
                "Time so many chains side by side, for each gradient", "N"},
+              arguments->model.device_option(),
               {"--disable-pass", &arguments->compile.disabled_passes,
                "Leave out an optimisation, or all", "NAME"},
               {"--print-after", &arguments->compile.print_after,

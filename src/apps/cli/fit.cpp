@@ -43,7 +43,8 @@ void read_options(const FitArguments& arguments, SampleOptions& options) {
   options.recipe = {.program = model.program.text,
                     .program_file = model.program.path,
                     .data_files = inputs.data,
-                    .data_options = inputs.data_options()};
+                    .data_options = inputs.data_options(),
+                    .device = inputs.device};
 }
 
 Exit run_fit(const FitArguments& arguments, Communicator* job) {
@@ -95,6 +96,7 @@ Command fit_command() {
     if (option.name == "output") option.by_default = "a new one";
     if (!option.help.empty()) options.push_back(arguments->flags.flag(option));
   }
+  options.push_back(arguments->inputs.device_option());
   options.push_back(arguments->inputs.keep_option());
   options.push_back({"--quiet", &arguments->is_quiet, "No progress and no table"});
   return {

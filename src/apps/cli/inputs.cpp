@@ -6,6 +6,7 @@
 #include <array>
 #include <system_error>
 
+#include "mixwell/devices.hpp"
 #include "mixwell/program.hpp"
 #include "mixwell/runs.hpp"
 #include "mixwell/validation.hpp"
@@ -26,6 +27,16 @@ constexpr std::array<std::pair<std::string_view, std::string ModelArguments::*>,
     {{"decimal", &ModelArguments::decimal}, {"encoding", &ModelArguments::encoding}}};
 
 }  // namespace
+
+Option device_option(std::string& device, std::string_view by_default) {
+  return {.name = "--device",
+          .destination = &device,
+          .help = fmt::format(
+              "Where large loops run: cpu, gpu, or a number from `mixwell devices` (default: {})",
+              by_default),
+          .placeholder = "D",
+          .choices = {"cpu", "gpu"}};
+}
 
 Option ModelArguments::data_option() {
   return {
@@ -96,6 +107,7 @@ void ModelArguments::read_as(const std::filesystem::path& run) {
 DataSources ModelArguments::data_sources() const { return typed_sources(data, data_options()); }
 
 std::unique_ptr<StanModel> ModelArguments::compile(CompileOptions options) const {
+  require_device(options.device = device);
   const StanSource program = source();
   DataSources sources = data_sources();
   options.missing.assign(sources.may_be_missing.begin(), sources.may_be_missing.end());
@@ -118,6 +130,7 @@ std::unique_ptr<StanModel> ModelArguments::compile_like(const FittedProgram& fit
 }
 
 std::unique_ptr<StanModel> ModelArguments::compile(std::uint64_t seed, FittedProgram& fit) const {
+  require_device(device);
   DataSources sources = data_sources();
   fit = {.source = source(),
          .options = {.seed = seed,
@@ -126,7 +139,9 @@ std::unique_ptr<StanModel> ModelArguments::compile(std::uint64_t seed, FittedPro
   Texts notes;
   fit.data = [bound = bind_data(fit.source, std::move(sources), &notes)] { return bound; };
   print(notes);
-  std::unique_ptr<StanModel> compiled = fit.compile();
+  FittedProgram placed = fit;
+  placed.options.device = device;
+  std::unique_ptr<StanModel> compiled = placed.compile();
   print(compiled->warnings());
   return compiled;
 }

@@ -10,6 +10,8 @@
 
 namespace mixwell::cli {
 
+Option device_option(std::string& device, std::string_view by_default);
+
 // The arguments MODEL.stan [DATA...].
 struct ModelArguments {
   std::string model;
@@ -18,6 +20,7 @@ struct ModelArguments {
   // The options that come with DATA, as they were typed.
   std::vector<std::string> values, columns, levels, missing, sheets;
   std::string decimal, encoding;
+  std::string device = "cpu";
   bool drops_incomplete = false;
   bool keeps_data = false;
   // Another rank has the same to say.
@@ -31,6 +34,7 @@ struct ModelArguments {
     return {"--keep-data", &keeps_data,
             "Copy the data into the run's folder, which is then complete"};
   }
+  Option device_option() { return cli::device_option(device, "cpu"); }
   Option include_option() {
     return {"--include-path", &include_paths, "A further folder in which #include looks", "DIR"};
   }

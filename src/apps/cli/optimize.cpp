@@ -83,6 +83,7 @@ Command optimize_command() {
           {"--max-hessian", &options.max_hessian,
            "The most coordinates of a dense Hessian (default: 2000)", "N"},
           {"--threads", &options.threads, "Threads (default: all cores)", "N"},
+          arguments->inputs.program.device_option(),
           {"--all", &arguments->shows_all, "Show every column, however many"},
           {"--json", &arguments->is_json, "Print the results as JSON"},
           {"--time", &arguments->is_timed, "As --json, with the time taken after compiling"},

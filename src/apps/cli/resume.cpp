@@ -1,6 +1,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "apps/cli/inputs.hpp"
 #include "apps/cli/job.hpp"
 #include "apps/cli/sample_flags.hpp"
 #include "apps/cli/sampling.hpp"
@@ -11,7 +12,7 @@ namespace mixwell::cli {
 namespace {
 
 struct ResumeArguments {
-  std::string folder;
+  std::string folder, device;
   SampleFlags flags;
   std::vector<std::string> data, shard_files;
   bool is_quiet = false;
@@ -23,6 +24,7 @@ void read_options(const ResumeArguments& arguments, SampleOptions& options) {
     throw InputError("give --draws or --min-ess, not both");
   arguments.flags.apply(options);
   validate(options);
+  if (!arguments.device.empty()) options.recipe.device = arguments.device;
   if (!arguments.data.empty()) options.recipe.data_files = arguments.data;
   if (arguments.shard_files.empty()) return;
   if (options.recipe.shard_files.empty())
@@ -63,6 +65,7 @@ Command resume_command() {
     if (is_goal) option.by_default = "as before";
     if (is_goal || option.name == "threads") options.push_back(arguments->flags.flag(option));
   }
+  options.push_back(device_option(arguments->device, "as before"));
   options.push_back({"--quiet", &arguments->is_quiet, "No progress and no table"});
   return {
       .name = "resume",

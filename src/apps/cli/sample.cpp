@@ -63,6 +63,7 @@ Command sample_command() {
     if (option.name == "output") option.by_default = "a new one";
     if (!option.help.empty()) options.push_back(arguments->flags.flag(option));
   }
+  options.push_back(arguments->inputs.program.device_option());
   options.push_back(arguments->inputs.program.keep_option());
   options.push_back({"--quiet", &arguments->is_quiet, "No progress and no table"});
   return {

@@ -85,6 +85,7 @@ void ShownRun::make_target() {
   const auto count = fit.figures.find("parameters");
   if (count != fit.figures.end() && (count->second < 1 || count->second > 2)) return;
   try {
+    options.run.recipe.device = "cpu";
     target_ = compile_recipe(options.run);
     options.target = target_.get();
     // Moves that were functions in C++ or Python cannot be made again from here.

@@ -33,12 +33,15 @@ Recipe TargetArguments::recipe() const {
   }
   if (!program.model.empty() && !bounds.empty())
     throw InputError("--bounds is for formulas; a Stan program declares its own");
-  if (!is_program()) return {.density = density, .log_density = log_density, .bounds = bounds};
+  if (!is_program())
+    return {
+        .device = program.device, .density = density, .log_density = log_density, .bounds = bounds};
   return {.program = program.source().text,
           .program_file = program.model,
           .include_paths = program.include_paths,
           .data_files = program.data,
-          .data_options = program.data_options()};
+          .data_options = program.data_options(),
+          .device = program.device};
 }
 
 std::unique_ptr<Target> TargetArguments::compile(const CompileOptions& options) const {

@@ -38,8 +38,8 @@ Exit run_variational(const VariationalArguments& arguments) {
   read_init(arguments.init, *model, options.init, options.init_radius);
   const auto stopwatch = arguments.is_timed ? std::make_unique<Stopwatch>(*model) : nullptr;
   Approximation result;
-  const std::filesystem::path folder =
-      arguments.output.write(arguments.inputs, arguments.method, options.seed, [&]() -> auto& {
+  const std::filesystem::path folder = arguments.output.write(
+      arguments.inputs, arguments.method, options.seed, [&]() -> auto& {
         result = approximate(*model, options);
         return result.draws;
       });
@@ -84,6 +84,7 @@ Command variational_command() {
                "Pick the draws by their importance weights (the default for pathfinder)"},
               {"--no-resample", &arguments->never_resamples, "Keep the approximation's own draws"},
               {"--threads", &options.threads, "Threads (default: all cores)", "N"},
+              arguments->inputs.device_option(),
               {"--seed", &arguments->seed, "Fixes the draws (default: random, and printed)", "S"},
               init_option(arguments->init),
               arguments->output.folder_option(),

@@ -128,6 +128,9 @@ constexpr auto table = std::to_array<Argument>({
       {1, "profile_file", text, "profile.csv"},
       {1, "save_cmdstan_config", flag, "false"},
     {0, "num_threads", integer, "1"},
+    {0, "opencl", group},
+      {1, "device", integer, "-1"},
+      {1, "platform", integer, "-1"},
 });
 // clang-format on
 

@@ -100,7 +100,10 @@ std::size_t Arguments::take(std::string_view word, std::size_t scope) {
       if (is_scope(table_[*node]) == has_value) {
         throw InputError(fmt::format("{} {} value", name, has_value ? "takes no" : "needs a"));
       }
-      if (kind == Kind::group) return *node;
+      if (kind == Kind::group) {
+        is_given_[*node] = true;
+        return *node;
+      }
       if (kind == Kind::alternative) return choose(scope, name);
       if (kind == Kind::choice) return choose(*node, value);
       assign(*node, value);
@@ -156,6 +159,8 @@ std::optional<std::size_t> Arguments::child(std::size_t scope, std::string_view 
 
 bool Arguments::is_active(std::size_t node) const {
   for (; node != root; node = parents_[node]) {
+    // Most builds of CmdStan lack this group, so clients do not expect it.
+    if (table_[node].name == "opencl" && !is_given_[node]) return false;
     if (table_[node].kind == Kind::alternative && values_[parents_[node]] != table_[node].name) {
       return false;
     }

@@ -11,6 +11,7 @@ namespace mixwell::cmdstan {
 std::string Executable::cargo() const {
   Json cargo = Json::object({{"name", name}, {"stanc_flags", stanc_flags}});
   cargo.add("has_threads", has_threads).add("path", source.path.string()).add("text", source.text);
+  if (has_opencl) cargo.add("has_opencl", true);
   cargo.add("include_paths", source.include_paths).add("included", source.included);
   return "\n#" + cargo.text() + '\n';
 }
@@ -38,7 +39,7 @@ Executable Executable::read(const std::filesystem::path& path) {
   for (const auto& file : member("included", &Value::IsObject).GetObject())
     source.included[text(file.name)] = text(file.value);
   return {text(member("name")), source, text(member("stanc_flags")),
-          member("has_threads", &Value::IsBool).GetBool()};
+          member("has_threads", &Value::IsBool).GetBool(), cargo.HasMember("has_opencl")};
 }
 
 }  // namespace mixwell::cmdstan

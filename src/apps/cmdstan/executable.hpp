@@ -14,6 +14,7 @@ struct Executable {
   StanSource source;
   std::string stanc_flags;
   bool has_threads = false;
+  bool has_opencl = false;
 
   // The last line of the file, with the line break before it.
   [[nodiscard]] std::string cargo() const;

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "apps/cmdstan/tools.hpp"
+#include "mixwell/devices.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/json.hpp"
 #include "mixwell/process.hpp"
@@ -44,8 +45,29 @@ std::optional<int> digits_for(std::int64_t sig_figs) {
 }
 
 void print_info(const Executable& executable) {
-  fmt::print("{}\nSTAN_THREADS={}\nSTAN_MPI=false\nSTAN_OPENCL=false\nSTAN_NO_RANGE_CHECKS=false\n",
-             fmt::join(split_list(version_lines), "\n"), executable.has_threads);
+  fmt::print("{}\nSTAN_THREADS={}\nSTAN_MPI=false\nSTAN_OPENCL={}\nSTAN_NO_RANGE_CHECKS=false\n",
+             fmt::join(split_list(version_lines), "\n"), executable.has_threads,
+             executable.has_opencl);
+}
+
+std::string device_for(const Executable& executable, const Arguments& arguments) {
+  const bool has_ids = arguments.has("opencl");
+  const std::int64_t platform = has_ids ? arguments.integer("platform") : -1;
+  const std::int64_t id = has_ids ? arguments.integer("device") : -1;
+  if (platform < 0 && id < 0) return executable.has_opencl ? "gpu" : "cpu";
+  const std::int64_t wanted_platform = std::max<std::int64_t>(platform, 0);
+  const std::int64_t wanted_id = std::max<std::int64_t>(id, 0);
+  Words known;
+  for (const DeviceInfo& device : devices()) {
+    if (std::cmp_equal(device.platform_id, wanted_platform) &&
+        std::cmp_equal(device.device_id, wanted_id))
+      return fmt::to_string(device.number);
+    known.push_back(fmt::format("platform={} device={} ({})", device.platform_id, device.device_id,
+                                device.name));
+  }
+  throw InputError(fmt::format("OpenCL has no platform={} device={}; it has {}", wanted_platform,
+                               wanted_id,
+                               known.empty() ? "none" : fmt::to_string(fmt::join(known, ", "))));
 }
 
 }  // namespace
@@ -70,7 +92,8 @@ Job::Job(const fs::path& script, Executable executable, Arguments given)
   model = compile_consuming(executable_.source, std::move(data),
                             {.jacobian = !arguments.has("jacobian") || arguments.flag("jacobian"),
                              // Without the id: all chains must see the same transformed data.
-                             .seed = arguments.count("seed")});
+                             .seed = arguments.count("seed"),
+                             .device = device_for(executable_, arguments)});
 }
 
 void Job::settle_defaults() {

@@ -28,15 +28,9 @@ constexpr std::string_view no_cpp =
 constexpr std::string_view library_ending = "_model.so";
 
 // None changes what a valid program means. Ours is always optimised, and its messages are plain.
-constexpr std::array harmless_flags{"--O",
-                                    "--O0",
-                                    "--O1",
-                                    "--Oexperimental",
-                                    "--color",
-                                    "-fsoa",
-                                    "-fno-soa",
-                                    "--allow-undefined",
-                                    "--standalone-functions"};
+constexpr std::array harmless_flags{
+    "--O",   "--O0",     "--O1",         "--Oexperimental",   "--color",
+    "-fsoa", "-fno-soa", "--use-opencl", "--allow-undefined", "--standalone-functions"};
 
 struct StancRequest {
   fs::path file;
@@ -75,7 +69,7 @@ void add_flag(std::string_view flag, const FlagValue& value, StancRequest& reque
   } else if (std::ranges::find(harmless_flags, flag) == harmless_flags.end()) {
     throw InputError(fmt::format(
         "mixwell's stanc does not support {}. It checks programs and prints --info; it has no "
-        "formatter, OpenCL or C++ output.",
+        "formatter or C++ output.",
         flag));
   }
 }
@@ -179,12 +173,10 @@ void run_stanc(const Words& words) {
 }
 
 void run_build(const Words& /*words*/) {
-  for (const std::string name : {"STAN_OPENCL", "STAN_MPI", "USER_HEADER"}) {
+  for (const std::string name : {"STAN_MPI", "USER_HEADER"}) {
     if (!is_switched_on(name)) continue;
-    throw InputError(
-        fmt::format("mixwell cannot build with {}: it has no OpenCL or MPI for "
-                    "programs, and calls no C++",
-                    name));
+    throw InputError(fmt::format(
+        "mixwell cannot build with {}: it has no MPI for programs, and calls no C++", name));
   }
   const std::string target = make_setting("TARGET");
   const std::string flags = make_setting("STANCFLAGS");
@@ -196,6 +188,7 @@ void run_build(const Words& /*words*/) {
   if (is_library) return write_library(target, executable.cargo());
   executable.stanc_flags = flags;
   executable.has_threads = is_switched_on("STAN_THREADS");
+  executable.has_opencl = is_switched_on("STAN_OPENCL");
   write_text(target + ".hpp", no_cpp);
   write_script(target, R"(model "$0")", executable.cargo());
 }

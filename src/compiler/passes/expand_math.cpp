@@ -42,8 +42,11 @@ std::vector<bool> find_rounded(const Function& function, const Usage& usage) {
 
 class MathExpander : public Rewriter {
  public:
-  MathExpander(const Function& source, bool is_density)
-      : Rewriter(source), usage_(source), is_density_(is_density) {}
+  MathExpander(const Function& source, const Context& context)
+      : Rewriter(source),
+        usage_(source),
+        is_density_(context.is_density),
+        is_for_device_(context.is_for_device) {}
 
  private:
   Id apply(Op op, Id x) { return out.apply(op, {x}); }
@@ -162,8 +165,10 @@ class MathExpander : public Rewriter {
         return out.mul(x, inverse(mapped(node[1])));
       }
       case Op::Lgamma:
-        if (!is_density_ || loop_with_lanes(in, id) == none) return none;
-        return quick_where(is_ordinary(x), [&] { return log_gamma_series(x); }, id);
+        if (!is_density_ || (is_for_device_ ? in.parent(id) : loop_with_lanes(in, id)) == none)
+          return none;
+        return quick_where(
+            is_ordinary(x), [&] { return log_gamma_series(x); }, id);
       case Op::Pow: {
         // The logarithm of a base that does not change leaves the loop.
         if (!is_density_ || out.invariant_region({x}) == out.current()) return none;
@@ -188,12 +193,13 @@ class MathExpander : public Rewriter {
   Usage usage_;
   std::vector<bool> is_rounded_ = find_rounded(in, usage_);
   bool is_density_;
+  bool is_for_device_;
 };
 
 }  // namespace
 
 Function expand_math(const Function& function, const Context& context) {
-  return MathExpander(function, context.is_density).rewrite();
+  return MathExpander(function, context).rewrite();
 }
 
 }  // namespace mixwell::passes

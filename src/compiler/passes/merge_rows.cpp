@@ -23,6 +23,9 @@ constexpr std::size_t many_rows = 1 << 20;
 // Weights cost a load and a product, and keep a sum of logs from becoming the log of a product.
 constexpr double least_share_merged = 0.02;
 
+// A device gives each row of the outer loop to one work item, and wants this many.
+constexpr double rows_to_fill_a_device = 1 << 15;
+
 constexpr std::size_t most_dealt_at_once = 16'384;
 constexpr std::size_t dealt_block = 2048;
 
@@ -66,7 +69,8 @@ struct Arrangement {
 
 class RowMerger : public RowRewriter {
  public:
-  RowMerger(const Function& source, int lanes) : RowRewriter(source), lanes_(lanes) {}
+  RowMerger(const Function& source, const Context& context)
+      : RowRewriter(source), lanes_(context.lanes), is_for_device_(context.is_for_device) {}
 
  private:
   // The work of one row apart from its gathers, and how often it gathers by each column.
@@ -184,9 +188,17 @@ class RowMerger : public RowRewriter {
     return pick({Type::Real, weights}, arrangement.origins);
   }
 
-  void rewrite_rows(Rows& rows) override {
-    const std::set<Id> slice = rows.slice(rows.effects());
-    const Rows::Groups groups = equal_rows(rows, slice);
+  // A device gains nothing from runs.
+  [[nodiscard]] std::optional<Arrangement> flat_if_better(const Rows& rows,
+                                                          const Rows::Groups& groups) const {
+    const double outer = expected_count(in, rows.nest());
+    const bool is_narrow = outer < std::min<double>(rows_to_fill_a_device, rows.size());
+    if (!is_narrow && 2 * groups.first_row.size() > rows.size()) return std::nullopt;
+    return Arrangement{groups.first_row};
+  }
+
+  std::optional<Arrangement> cheapest(Rows& rows, const std::set<Id>& slice,
+                                      const Rows::Groups& groups) const {
     const Body body = body_of(rows, slice, rows.nest());
 
     const bool are_many = groups.first_row.size() > many_rows;
@@ -213,8 +225,15 @@ class RowMerger : public RowRewriter {
     for (const auto& [base, key] : keys) {
       if (!constant_step(rows.column(key))) consider(in_runs(rows, keys, key, origins));
     }
-    if (!best) return;
+    return best;
+  }
 
+  void rewrite_rows(Rows& rows) override {
+    const std::set<Id> slice = rows.slice(rows.effects());
+    const Rows::Groups groups = equal_rows(rows, slice);
+    const std::optional<Arrangement> best =
+        is_for_device_ ? flat_if_better(rows, groups) : cheapest(rows, slice, groups);
+    if (!best) return;
     emit(rows, slice, *best, weights_of(groups, *best));
     for (const Id effect : rows.effects()) replace(effect, [] {});
   }
@@ -274,6 +293,7 @@ class RowMerger : public RowRewriter {
   static constexpr std::size_t most_keys = 6;
 
   int lanes_;
+  bool is_for_device_;
   Id nest_ = none;
   Id weight_ = none;
 };
@@ -281,7 +301,7 @@ class RowMerger : public RowRewriter {
 }  // namespace
 
 Function merge_rows(const Function& function, const Context& context) {
-  return Rewriter::deciding_once<RowMerger>(function, context.lanes);
+  return Rewriter::deciding_once<RowMerger>(function, context);
 }
 
 }  // namespace mixwell::passes

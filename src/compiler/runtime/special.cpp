@@ -1,49 +1,44 @@
+// This file is both C++ and OpenCL C: a device's kernels call the very same functions.
+
+#ifdef __cplusplus
 #include "compiler/runtime/special.hpp"
 
-#include <array>
 #include <cmath>
-#include <limits>
-#include <numbers>
 
 namespace mixwell::runtime {
-namespace {
+#endif
 
-using std::numbers::pi;
+// NOLINTBEGIN(misc-use-anonymous-namespace, modernize-use-std-numbers): OpenCL C has neither.
 
 // From here up, the asymptotic series are exact to rounding.
-constexpr double series_start = 10;
-constexpr std::array bernoulli_numbers{1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
-                                       5.0 / 66, -691.0 / 2730, 7.0 / 6,  -3617.0 / 510};
+static bool suits_series(double x) { return !(x < 10); }
 
-// The sum over k from 1 of weight(2k) B(2k) / x^2k.
-template <auto weight>
-double bernoulli_series(double inverse) {
-  static constexpr auto coefficients = [] {
-    auto weighted = bernoulli_numbers;
-    for (std::size_t k = 0; k < weighted.size(); ++k) {
-      weighted[k] *= weight(2 * static_cast<double>(k + 1));
-    }
-    return weighted;
-  }();
-  double sum = 0;
-  for (auto c = coefficients.rbegin(); c != coefficients.rend(); ++c) {
-    sum = (sum + *c) * (inverse * inverse);
-  }
-  return sum;
+// The factor of the Bernoulli number B(n) in the series of this derivative of the log of gamma.
+static inline double series_weight(double n, int order) {
+  return order == 1 ? 1 / n : order == 2 ? 1 : n + 1;
 }
 
-bool is_pole(double x) { return x <= 0 && x == std::floor(x); }
+// The sum over even n from 2 of weight(n) B(n) / x^n.
+static inline double bernoulli_series(double inverse, int order) {
+  const double square = inverse * inverse;
+  double sum = -3617.0 / 510 * series_weight(16, order) * square;
+  sum = (sum + 7.0 / 6 * series_weight(14, order)) * square;
+  sum = (sum - 691.0 / 2730 * series_weight(12, order)) * square;
+  sum = (sum + 5.0 / 66 * series_weight(10, order)) * square;
+  sum = (sum - 1.0 / 30 * series_weight(8, order)) * square;
+  sum = (sum + 1.0 / 42 * series_weight(6, order)) * square;
+  sum = (sum - 1.0 / 30 * series_weight(4, order)) * square;
+  return (sum + 1.0 / 6 * series_weight(2, order)) * square;
+}
+
+static bool is_pole(double x) { return x <= 0 && x == floor(x); }
 
 // Reduced to one period first, where the product with pi loses nothing.
-double cot_pi(double x) { return 1 / std::tan(pi * (x - std::round(x))); }
+static double cot_pi(double x) { return 1 / tan(M_PI * (x - round(x))); }
 
-}  // namespace
-
-double digamma(double x) {
-  if (is_pole(x)) return std::numeric_limits<double>::quiet_NaN();
-  if (x < 0) return digamma(1 - x) - pi * cot_pi(x);
+static double positive_digamma(double x) {
   double steps = 0;
-  if (x < series_start) {
+  if (!suits_series(x)) {
     // Ten steps of the recurrence in one division: 1/(x+k) + 1/(x+9-k) is (2x+9) / (u + k(9-k)).
     const double u = x * (x + 9);
     const double first = u * (u + 8);
@@ -53,37 +48,49 @@ double digamma(double x) {
     x += 10;
   }
   const double inverse = 1 / x;
-  return std::log(x) - 0.5 * inverse - bernoulli_series<[](double n) { return 1 / n; }>(inverse) -
-         steps;
+  return log(x) - 0.5 * inverse - bernoulli_series(inverse, 1) - steps;
 }
 
-double trigamma(double x) {
-  if (is_pole(x)) return std::numeric_limits<double>::infinity();
-  if (x < 0) return pi * pi * (1 + cot_pi(x) * cot_pi(x)) - trigamma(1 - x);
+static double positive_trigamma(double x) {
   double steps = 0;
-  while (x < series_start) {
+  while (!suits_series(x)) {
     steps += 1 / (x * x);
     x += 1;
   }
   const double inverse = 1 / x;
-  return steps +
-         inverse * (1 + 0.5 * inverse + bernoulli_series<[](double) { return 1.0; }>(inverse));
+  return steps + inverse * (1 + 0.5 * inverse + bernoulli_series(inverse, 2));
 }
 
-double tetragamma(double x) {
-  if (is_pole(x)) return std::numeric_limits<double>::quiet_NaN();
-  if (x < 0) {
-    const double cot = cot_pi(x);
-    return tetragamma(1 - x) - 2 * pi * pi * pi * cot * (1 + cot * cot);
-  }
+static double positive_tetragamma(double x) {
   double steps = 0;
-  while (x < series_start) {
+  while (!suits_series(x)) {
     steps += 2 / (x * x * x);
     x += 1;
   }
   const double inverse = 1 / x;
-  return -steps - inverse * inverse *
-                      (1 + inverse + bernoulli_series<[](double n) { return n + 1; }>(inverse));
+  return -steps - inverse * inverse * (1 + inverse + bernoulli_series(inverse, 3));
 }
 
+double digamma(double x) {
+  if (is_pole(x)) return NAN;
+  return x < 0 ? positive_digamma(1 - x) - M_PI * cot_pi(x) : positive_digamma(x);
+}
+
+double trigamma(double x) {
+  if (is_pole(x)) return INFINITY;
+  if (!(x < 0)) return positive_trigamma(x);
+  return M_PI * M_PI * (1 + cot_pi(x) * cot_pi(x)) - positive_trigamma(1 - x);
+}
+
+double tetragamma(double x) {
+  if (is_pole(x)) return NAN;
+  if (!(x < 0)) return positive_tetragamma(x);
+  const double cot = cot_pi(x);
+  return positive_tetragamma(1 - x) - 2 * M_PI * M_PI * M_PI * cot * (1 + cot * cot);
+}
+
+// NOLINTEND(misc-use-anonymous-namespace, modernize-use-std-numbers)
+
+#ifdef __cplusplus
 }  // namespace mixwell::runtime
+#endif

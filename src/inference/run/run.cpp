@@ -309,6 +309,7 @@ void Run::conclude(bool is_whole) {
     }
     io::sync_results(folder_->path());
   }
+  std::ranges::copy(problem_.target.compilation().notes(), std::back_inserter(fit_.notes));
   io::SpooledDraws draws = output_.take(fit_.warmup);
   keep_draws(draws, options_.keep, fit_);
   sampler_.conclude(fit_);

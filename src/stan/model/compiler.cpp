@@ -9,6 +9,8 @@
 #include "base/machine.hpp"
 #include "base/pages.hpp"
 #include "compiler/autodiff/reverse.hpp"
+#include "compiler/device/offload.hpp"
+#include "compiler/device/prepare.hpp"
 #include "compiler/ir/usage.hpp"
 #include "compiler/jit/jit.hpp"
 #include "compiler/passes/interleave.hpp"
@@ -56,7 +58,7 @@ double gradient_cost(const ir::Function& density) {
 
 Compiler::Compiler(CompileOptions options) : options_(std::move(options)) {
   std::set<std::string_view> known{
-      "all", "lower", "differentiate", "split_loops", "keep_small_loops", "finish"};
+      "all", "lower", "differentiate", "split_loops", "keep_small_loops", "offload", "finish"};
   for (const auto list : {passes::before_differentiation(), passes::after_differentiation()}) {
     for (const passes::Pass& pass : list) known.insert(pass.name);
   }
@@ -67,6 +69,8 @@ Compiler::Compiler(CompileOptions options) : options_(std::move(options)) {
           fmt::format("there is no pass named '{}'; choose from {}", name, fmt::join(known, ", ")));
     }
   }
+  if (const std::optional<device::Hardware> hardware = device::choose(options_.device))
+    device_ = std::make_shared<device::Device>(*hardware);
 }
 
 void Compiler::inspect(const ir::Function& function, std::string_view stage) const {
@@ -77,9 +81,10 @@ void Compiler::inspect(const ir::Function& function, std::string_view stage) con
 }
 
 ir::Function Compiler::run(std::span<const passes::Pass> list, ir::Function function,
-                           bool is_density) const {
+                           bool is_density, bool is_for_device) const {
   const passes::Context context{.lanes = lanes_for(options_),
                                 .is_density = is_density,
+                                .is_for_device = is_for_device,
                                 .vectors_abreast = base::processor().vectors_abreast};
   const bool is_large = has_large_table(function);
   for (const passes::Pass& pass : list) {
@@ -122,6 +127,24 @@ std::unique_ptr<ir::Executable> Compiler::finish(ir::Function optimised, bool is
     inspect(function, "split_loops");
   }
   return emit(std::move(function));
+}
+
+ir::Function Compiler::optimise_for_device(ir::Function function) const {
+  const std::span list = passes::before_differentiation();
+  function = run({list.begin(), first_widening_pass()}, std::move(function), true, true);
+  return run({first_widening_pass() + 1, list.end()}, std::move(function), true, true);
+}
+
+std::shared_ptr<const device::Offloaded> Compiler::offload(ir::Function function) const {
+  const bool is_forced = lists(options_.disabled_passes, "keep_small_loops");
+  function = device::untape(function);
+  function = run(passes::after_differentiation().first(1), std::move(function), true, true);
+  function = device::expand_products(function, is_forced);
+  ir::verify(function, "offload");
+  auto offloaded = std::make_shared<const device::Offloaded>(device::offload(function, is_forced));
+  inspect(offloaded->function, "offload");
+  if (lists(options_.print_after, "offload")) fmt::print(stderr, "{}\n", offloaded->source());
+  return offloaded;
 }
 
 std::unique_ptr<ir::Executable> Compiler::emit(ir::Function function) const {

@@ -7,6 +7,11 @@
 #include "compiler/passes/pipeline.hpp"
 #include "mixwell/stan.hpp"
 
+namespace mixwell::device {
+class Device;
+struct Offloaded;
+}  // namespace mixwell::device
+
 namespace mixwell::model {
 
 // A gradient takes about as long as this many values.
@@ -16,7 +21,7 @@ double gradient_cost(const ir::Function& density);
 // Takes lowered functions through the passes, differentiation and code generation.
 class Compiler : public lower::Backend {
  public:
-  // Throws InputError for the name of a pass that does not exist.
+  // Throws InputError for a pass or a device that does not exist.
   explicit Compiler(CompileOptions options);
 
   [[nodiscard]] const CompileOptions& options() const { return options_; }
@@ -40,13 +45,21 @@ class Compiler : public lower::Backend {
   [[nodiscard]] std::unique_ptr<ir::Executable> finish(ir::Function optimised,
                                                        bool is_density = true) const;
 
+  // Null for the processor.
+  [[nodiscard]] const std::shared_ptr<device::Device>& device() const { return device_; }
+  // For a density: with flat rows, and no lanes.
+  [[nodiscard]] ir::Function optimise_for_device(ir::Function function) const;
+  // Takes the large loops out of that, or of its gradient. What is left goes to `finish`.
+  [[nodiscard]] std::shared_ptr<const device::Offloaded> offload(ir::Function function) const;
+
  private:
-  ir::Function run(std::span<const passes::Pass> list, ir::Function function,
-                   bool is_density) const;
+  ir::Function run(std::span<const passes::Pass> list, ir::Function function, bool is_density,
+                   bool is_for_device = false) const;
   [[nodiscard]] std::unique_ptr<ir::Executable> emit(ir::Function function) const;
   void inspect(const ir::Function& function, std::string_view stage) const;
 
   CompileOptions options_;
+  std::shared_ptr<device::Device> device_;
 };
 
 }  // namespace mixwell::model

@@ -13,7 +13,6 @@
 #include "compiler/lower/edges.hpp"
 #include "compiler/lower/loaded_program.hpp"
 #include "compiler/passes/passes.hpp"
-#include "compiler/passes/streaming.hpp"
 #include "compiler/recentre/recentre.hpp"
 #include "inference/samplers/hamiltonian/metric_window.hpp"
 #include "inference/samplers/spike_places.hpp"
@@ -24,6 +23,7 @@
 #include "mixwell/target_parts.hpp"
 #include "numerics/vectors.hpp"
 #include "stan/model/compiler.hpp"
+#include "stan/model/density_code.hpp"
 #include "stan/model/derive.hpp"
 #include "stan/model/factored.hpp"
 #include "stan/model/lazy.hpp"
@@ -51,6 +51,14 @@ inline Status run(const Code& code, runtime::Machine& machine, Values input, dou
   return status;
 }
 
+std::string idle_device_warning(const std::vector<LoopPlace>& places) {
+  std::string warning = "No loop suits the device, so all run on the processor.";
+  if (places.empty()) return warning;
+  const LoopPlace longest = std::ranges::max(places, {}, &LoopPlace::rows);
+  return fmt::format("{} The longest, on line {}, stays because {}.", warning, longest.line,
+                     longest.reason);
+}
+
 struct Functions {
   Functions(lang::Program checked, const Data& data, const CompileOptions& options,
             bool consumes = false)
@@ -74,15 +82,22 @@ struct Functions {
   lower::LoadedProgram program;
   Labels labels;
 
-  Lazy<lang::Warnings> warnings{[this] { return lang::lint(program.checked()); }};
+  Lazy<lang::Warnings> warnings{[this] {
+    lang::Warnings found = lang::lint(program.checked());
+    // With integers, a run has another density.
+    if (compiler->device() && program.integers().empty() && !code.uses_device())
+      found.push_back(idle_device_warning(code.places()));
+    return found;
+  }};
   Lazy<ir::Function> simplified{[this] {
     require_described_entries(program, compiler);
     return compiler->simplify(program.log_density({.jacobian = jacobian()}), true);
   }};
   Lazy<ir::Function> density{[this] { return compiler->widen(*simplified, true); }};
   SecondOrder second_order{*compiler, simplified, static_cast<std::size_t>(program.dimension())};
-  Lazy<Code> value{[this] { return compiler->finish(*density); }};
-  Lazy<Code> gradient{[this] { return compiler->finish(compiler->differentiate(*density)); }};
+  DensityCode code{*compiler, density,
+                   [this] { return program.log_density({.jacobian = jacobian()}); },
+                   [this] { return program.dimension(); }};
   Lazy<Code> draw{[this] { return compiler->compile(program.draw({})); }};
   Lazy<Code> constrain{[this] { return compiler->compile_occasional(program.constrain()); }};
   Lazy<Code> unconstrain{[this] { return compiler->compile_occasional(program.unconstrain()); }};
@@ -120,13 +135,14 @@ class ModelWorkspace final : public Workspace, DeclaredScale, Faults {
 
   double log_density(Values point) override {
     double total = 0;
-    const Status status = run(*functions_->value, value_, point, &total);
+    const Status status = run(*functions_->code.value, value_, point, &total);
     return status == Status::Done ? total : failed_density(status, value_, point);
   }
 
   double log_density_gradient(Values point, MutableValues gradient) override {
     double total = 0;
-    const Status status = run(*functions_->gradient, gradient_, point, &total, gradient.data());
+    const Status status =
+        run(*functions_->code.gradient, gradient_, point, &total, gradient.data());
     if (status == Status::Done) [[likely]]
       return total;
     std::fill(gradient.begin(), gradient.end(), not_a_number);
@@ -267,9 +283,8 @@ class Model final : public StanModel,
     return functions_->recentring->get();
   }
   [[nodiscard]] Values spike_places() const override { return functions_->spike_places; }
-  [[nodiscard]] bool shares_passes() const override {
-    return passes::is_worth_sharing(*functions_->density);
-  }
+  [[nodiscard]] bool shares_passes() const override { return functions_->code.shares_passes(); }
+  [[nodiscard]] std::vector<std::string> notes() const override { return functions_->code.notes(); }
   void prepare_draws() const override { *functions_->draw; }
   [[nodiscard]] std::unique_ptr<Target> without_jacobian() const override {
     if (!functions_->jacobian()) return nullptr;
@@ -284,7 +299,7 @@ class Model final : public StanModel,
     return functions_->second_order.pattern();
   }
 
-  void prepare_gradient() const override { *functions_->gradient; }
+  void prepare_gradient() const override { *functions_->code.gradient; }
 
   void unconstrain(const Data& values, MutableValues point) const override {
     functions_->program.unconstrain(values, point);
@@ -329,6 +344,7 @@ std::unique_ptr<StanModel> derive(const StanModel& model, lang::Program program,
   CompileOptions options = source.compiler->options();
   options.jacobian = derivation.jacobian;
   options.interpret |= derivation.interpret;
+  if (derivation.interpret) options.device = "cpu";
   return std::make_unique<Model>(
       std::make_shared<Functions>(source, std::move(program), options, derivation.data));
 }
@@ -362,6 +378,10 @@ std::unique_ptr<StanModel> compile_consuming(const StanSource& source, Data data
 
 std::vector<std::string> coordinate_names(const StanModel& model) {
   return dynamic_cast<const model::Model&>(model).functions().program.coordinate_names();
+}
+
+std::vector<LoopPlace> loop_places(const StanModel& model) {
+  return dynamic_cast<const model::Model&>(model).functions().code.places();
 }
 
 StanSource StanSource::read(const std::filesystem::path& path) {

@@ -9,10 +9,10 @@
 
 #include "compiler/discrete/sum_out.hpp"
 #include "compiler/ir/usage.hpp"
-#include "compiler/passes/streaming.hpp"
 #include "inference/samplers/group_moves.hpp"
 #include "inference/samplers/integers/variables.hpp"
 #include "mixwell/target_parts.hpp"
+#include "stan/model/density_code.hpp"
 #include "stan/model/factored.hpp"
 
 namespace mixwell::model {
@@ -80,7 +80,8 @@ class SummedModel final : public Target, Discrete, Compilation {
     return conditionals_of(marginal_, layout_, *this);
   }
   [[nodiscard]] double gradient_operations() const override { return gradient_cost(*density_); }
-  [[nodiscard]] bool shares_passes() const override { return passes::is_worth_sharing(*density_); }
+  [[nodiscard]] bool shares_passes() const override { return code_.shares_passes(); }
+  [[nodiscard]] std::vector<std::string> notes() const override { return code_.notes(); }
 
   void prepare_draws() const override {
     for (const Summand& summand : summands_) *summand.before->parameters[summand.parameter].code;
@@ -109,10 +110,10 @@ class SummedModel final : public Target, Discrete, Compilation {
     }
 
     double log_density(Values point) override {
-      return run(*model_.value_, value_, point, nullptr);
+      return run(*model_.code_.value, value_, point, nullptr);
     }
     double log_density_gradient(Values point, MutableValues gradient) override {
-      return run(*model_.gradient_, gradient_, point, gradient.data());
+      return run(*model_.code_.gradient, gradient_, point, gradient.data());
     }
 
     void write_draw(Values point, Rng& rng, MutableValues draw) override {
@@ -185,11 +186,10 @@ class SummedModel final : public Target, Discrete, Compilation {
     for (std::size_t k = 0; k < kept_.size(); ++k) whole[kept_[k]] = point[k];
   }
 
-  [[nodiscard]] ir::Function optimised_density() const {
+  [[nodiscard]] ir::Function joined_density() const {
     discrete::Offsets offsets(lower::first_parameter_argument, 0);
     for (const lower::Segment& segment : layout_) offsets.emplace_back(segment.offset);
-    return compiler().optimise(discrete::join_arguments(marginal_->density(), offsets, dimension()),
-                               true);
+    return discrete::join_arguments(marginal_->density(), offsets, dimension());
   }
   [[nodiscard]] const Compiler& compiler() const { return *marginal_->compiler; }
 
@@ -200,9 +200,9 @@ class SummedModel final : public Target, Discrete, Compilation {
   // The joint model's coordinate for each of this one's.
   std::vector<std::size_t> kept_;
   std::vector<Integer> integers_;
-  Lazy<ir::Function> density_{[this] { return optimised_density(); }};
-  Lazy<Code> value_{[this] { return compiler().finish(*density_); }};
-  Lazy<Code> gradient_{[this] { return compiler().finish(compiler().differentiate(*density_)); }};
+  Lazy<ir::Function> density_{[this] { return compiler().optimise(joined_density(), true); }};
+  DensityCode code_{compiler(), density_, [this] { return joined_density(); },
+                    [this] { return dimension(); }};
 };
 
 // Those of few values, the largest first.

@@ -142,6 +142,7 @@ FittedModel open_fitted(std::string name, const std::vector<fs::path>& paths,
       if (delta > 0 && delta < 1) options.target_accept = *delta;
     }
     options.recipe.proposal.clear();
+    options.recipe.device = "cpu";
     settle_recipe(options.recipe, given);
     fitted.target = compile_recipe(options);
   } catch (const InputError& error) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "inference/run/run.hpp"
+#include "mixwell/devices.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/formula.hpp"
 #include "mixwell/options.hpp"
@@ -68,8 +69,9 @@ std::unique_ptr<Target> compile_program(const StanSource& source, const SampleOp
   on_notes(notes);
   once_read(hash_of(data));
   on_data(data);
-  std::unique_ptr<StanModel> model =
-      compile_consuming(source, std::move(data), recipes::program_of(options).options);
+  CompileOptions settings = recipes::program_of(options).options;
+  settings.device = options.recipe.device;
+  std::unique_ptr<StanModel> model = compile_consuming(source, std::move(data), settings);
   on_notes(model->warnings());
   return model;
 }
@@ -80,11 +82,15 @@ std::unique_ptr<Target> compile_sharded(const StanSource& source, const SampleOp
   on_notes(loaded.notes);
   on_notes(loaded.program.warnings);
   ranks::together(options.communicator, [&] { once_read(loaded.hash); });
-  return shards::compile(std::move(loaded), {.seed = data_seed_of(options).value_or(0)},
-                         options.communicator);
+  return shards::compile(
+      std::move(loaded),
+      {.seed = data_seed_of(options).value_or(0), .device = options.recipe.device},
+      options.communicator);
 }
 
 std::unique_ptr<Target> compile_formula(const Recipe& recipe) {
+  if (recipe.device != "cpu")
+    throw InputError(spell::option("device") + " is for a Stan program; leave it out");
   std::vector<Variable> bounds(recipe.bounds.size());
   std::ranges::transform(recipe.bounds, bounds.begin(), parse_bounds);
   return std::make_unique<Density>(recipe.density.empty()
@@ -167,6 +173,7 @@ Fit sample_recipe(SampleOptions& options, const RecipeCallbacks& callbacks) {
   ranks::together(options.communicator, [&] {
     validate(options);
     if (recipe.program.empty()) return;
+    require_device(recipe.device);
     Recipe whole = recipe_of(source);
     recipe.program_file = std::move(whole.program_file);
     recipe.include_paths = std::move(whole.include_paths);
