@@ -6,6 +6,7 @@
 #include "compiler/device/segments.hpp"
 #include "device/on_device.hpp"
 #include "mixwell/side_by_side.hpp"
+#include "mixwell/target_parts.hpp"
 
 namespace mixwell::testing {
 namespace {
@@ -149,6 +150,19 @@ TEST_F(OnDevice, MixturesInnerLoopsAndSpecialFunctionsRunThere) {
                       rows_of(3'000), by_choice());
   EXPECT_TRUE(placed.agrees());
   EXPECT_EQ(placed.trips(), std::set{1});
+}
+
+TEST_F(OnDevice, LabelsAreSummedOutThere) {
+  const StanSource source{.text = R"(data { int N; vector[N] x; }
+    parameters { vector[3] centre; array[N] int<lower=1, upper=3> label; }
+    model { x ~ cauchy(centre[label], 1); })"};
+  const Data data = rows_of(20'000);
+  std::string note;
+  const auto placed = compile(source, data, by_choice())->discrete().summed_out(note, {});
+  const auto plain = compile(source, data)->discrete().summed_out(note, {});
+  const std::vector<double> point = random_point(*plain, 1);
+  EXPECT_TRUE(agree(evaluate(*placed, point), evaluate(*plain, point), 1e-11));
+  EXPECT_EQ(placed->compilation().notes().size(), 1U);
 }
 
 TEST_F(OnDevice, WhatStaysOnTheProcessorSaysWhy) {
