@@ -97,10 +97,11 @@ class Trial:
     def mixwell(self, *words: object, statuses: tuple[int, ...] = (0,)) -> str:
         return output_of(self.options.program, *words, statuses=statuses)
 
-    def evaluate(self, device: str, chains: int = 0) -> Any:
+    def evaluate(self, device: str, chains: int = 0) -> dict[str, Any]:
         timing = ["--time", "--chains", chains, "--threads", self.options.threads] if chains else []
         points = ["--at", self.folder / "points.json"]
-        return json.loads(self.mixwell("eval", *self.inputs, *points, "--device", device, *timing))
+        printed = self.mixwell("eval", *self.inputs, *points, "--device", device, *timing)
+        return dict(json.loads(printed))
 
     def draws_a_second(self) -> float:
         """The least bulk ESS, over the time of the whole command."""

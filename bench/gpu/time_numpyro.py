@@ -6,6 +6,7 @@ time_numpyro.py NAME DATA.json [WARMUP DRAWS] prints its figures as JSON.
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from numpyro.infer import MCMC, NUTS
 from numpyro.infer.util import initialize_model
 
 Data = dict[str, Any]
+Model = Callable[[Data], None]
 STEPS = 50
 
 
@@ -56,7 +58,7 @@ def process(data: Data) -> None:
     sample("y", dist.MultivariateNormal(0.0, scale_tril=factor), obs=data["y"])
 
 
-def gradient_ms(model: Any, sizes: Data, arrays: Data, chains: int) -> float:
+def gradient_ms(model: Model, sizes: Data, arrays: Data, chains: int) -> float:
     """For each chain, inside a compiled loop, so that no launch from Python is counted."""
     start = initialize_model(
         jax.random.key(0), model, model_args=(sizes | arrays,), dynamic_args=True
@@ -65,14 +67,14 @@ def gradient_ms(model: Any, sizes: Data, arrays: Data, chains: int) -> float:
         lambda z: jnp.stack([0.1 * z + 1e-3 * c for c in range(chains)]), start.param_info.z
     )
 
-    def steps(point: Any, arrays: Data) -> Any:
+    def steps(point: Data, arrays: Data) -> Data:
         gradient = jax.vmap(jax.value_and_grad(start.potential_fn(sizes | arrays)))
 
-        def step(_: int, z: Any) -> Any:
+        def step(_: int, z: Data) -> Data:
             value, slopes = gradient(z)
-            return jax.tree.map(lambda z, g: z - 1e-12 * g + 1e-30 * value.sum(), z, slopes)
+            return {name: z[name] - 1e-12 * slopes[name] + 1e-30 * value.sum() for name in z}
 
-        return jax.lax.fori_loop(0, STEPS, step, point)
+        return dict(jax.lax.fori_loop(0, STEPS, step, point))
 
     compiled, times = jax.jit(steps), []
     for _ in range(5):
@@ -82,7 +84,7 @@ def gradient_ms(model: Any, sizes: Data, arrays: Data, chains: int) -> float:
     return 1e3 * min(times) / STEPS / chains
 
 
-def draws_a_second(model: Any, data: Data, warmup: int, draws: int) -> float:
+def draws_a_second(model: Model, data: Data, warmup: int, draws: int) -> float:
     """The least effective sample size, over the time with compiling."""
     run = MCMC(
         NUTS(lambda: model(data)),

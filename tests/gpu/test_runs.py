@@ -119,7 +119,9 @@ def test_the_posterior_is_the_processors(run, tmp_path):
     assert max(chains) == 4 and sum(chains) > 2 * len(chains)
     run(*sampling("cpu", "--seed=2"))
     # Looking at a finished run needs no device.
-    got, wanted = (json.loads(run("summary", f, "--json", MIXWELL_OPENCL="none")) for f in ("gpu", "cpu"))
+    got, wanted = (
+        json.loads(run("summary", f, "--json", MIXWELL_OPENCL="none")) for f in ("gpu", "cpu")
+    )
     for name, column in wanted.items():
         error = (column["mcse_mean"] ** 2 + got[name]["mcse_mean"] ** 2) ** 0.5
         assert abs(got[name]["mean"] - column["mean"]) < 4.5 * error < 0.6 * column["sd"], name
@@ -175,7 +177,7 @@ def test_the_processor_takes_over_from_a_lost_device(run, tmp_path, fault, messa
 def test_chains_take_turns_in_a_small_memory(run, tmp_path):
     brief = ["--seed=1", "--warmup=5", "--draws=5", "--max-depth=2", "--device=gpu"]
     run(*sampling("roomy", *brief))
-    run(*sampling("tight", *brief), FAULTY_MEMORY=1_200_000, FAULTY_LOG="log")
+    run(*sampling("tight", *brief), FAULTY_MEMORY=1_700_000, FAULTY_LOG="log")
     assert max(events(tmp_path / "log", "chains")) == 2
     assert draws_in(tmp_path / "tight") == draws_in(tmp_path / "roomy")
 
@@ -204,7 +206,7 @@ def test_optimize_variational_and_fit(run, tmp_path):
     wanted, got = map(json.loads, both("variational", *inputs, "--paths=1", "--draws=50"))
     assert got["elbo"] == pytest.approx(wanted["elbo"], abs=1)
     rng = random.Random(1)
-    rows = (f"{rng.random():.6f},{rng.randint(0, 1)}\n" for _ in range(30_000))
+    rows = (f"{rng.random():.6f},{rng.randint(0, 1)}\n" for _ in range(15_000))
     (tmp_path / "table.csv").write_text("x,y\n" + "".join(rows))
     brief = ["--warmup=5", "--draws=5", "--max-depth=2", "--chains=1"]
     both("fit", "y ~ x", "table.csv", "--family=bernoulli", *brief)

@@ -80,9 +80,9 @@ cl::Handle Device::queue() {
   return queue_.get();
 }
 
-std::uint64_t Device::room() const {
+std::uint64_t Device::room(std::uint64_t freed) const {
   const std::uint64_t memory = hardware_.info.memory;
-  return std::min(hardware_.largest_buffer, memory - std::min(memory, used_->load()));
+  return std::min(hardware_.largest_buffer, memory - std::min(memory, *used_ - freed));
 }
 
 Object Device::buffer(std::uint64_t bytes, const void* contents) {

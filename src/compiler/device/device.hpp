@@ -32,8 +32,8 @@ class Device {
   [[nodiscard]] const std::string& name() const { return hardware_.info.name; }
   [[nodiscard]] cl::Handle queue();
 
-  // The largest buffer that could be made now, in bytes.
-  [[nodiscard]] std::uint64_t room() const;
+  // The largest buffer that could be made, in bytes, once so many have been freed.
+  [[nodiscard]] std::uint64_t room(std::uint64_t freed = 0) const;
   // It is read-only if it has contents.
   Object buffer(std::uint64_t bytes, const void* contents = nullptr);
   // Host memory that the device can copy to and from directly.

@@ -287,7 +287,7 @@ class KernelWriter {
     if (node.op == Op::If) {
       open("if ({})", name(node[0]));
     } else if (node.is_descending) {
-      open("for (long v{0} = {1} - 1; v{0} >= 0; --v{0})", id, name(node[0]));
+      open("for (long v{0} = {1} - 1; v{0} >= 0; v{0} -= 1)", id, name(node[0]));
     } else {
       open("for (long v{0} = 0; v{0} < {1}; ++v{0})", id, name(node[0]));
     }

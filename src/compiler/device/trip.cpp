@@ -73,7 +73,8 @@ void Trip::load(std::shared_ptr<Device> device, const Object& program) {
 
 std::size_t Trip::reserve(std::size_t chains) const {
   const std::uint64_t bytes = plan_.words * sizeof(Word);
-  chains = std::clamp<std::size_t>(device_->room() / bytes, 1, chains);
+  // A quarter is left for the driver, and for the model's other functions.
+  chains = std::clamp<std::size_t>(device_->room(capacity_ * bytes) / 4 * 3 / bytes, 1, chains);
   if (chains <= capacity_) return capacity_;
   words_ = nullptr;
   words_ = device_->buffer(chains * bytes);
