@@ -16,7 +16,9 @@ def main(environment: str, folder: str, *specifications: str) -> None:
     names = {specification.partition("=")[0] for specification in specifications}
     names |= {need.split()[0] for need in packages["minizip"]["depends"]}
     # Those of the system and the compiler are not shipped, or ask for no notice.
-    for name in sorted(name for name in names if not name.startswith(("__", "libgcc", "libstdcxx"))):
+    for name in sorted(
+        name for name in names if not name.startswith(("__", "libgcc", "libstdcxx"))
+    ):
         licences = Path(packages[name]["link"]["source"]) / "info" / "licenses"
         shutil.copytree(licences, Path(folder) / name)
 

@@ -52,7 +52,8 @@ class Failure : public ::testing::Test {
     std::vector<char*> argv;
     for (std::string& word : arguments) argv.push_back(word.data());
     argv.push_back(nullptr);
-    ASSERT_EQ(pipe2(pipe_.data(), O_CLOEXEC), 0);
+    ASSERT_EQ(pipe(pipe_.data()), 0);
+    for (const int end : pipe_) fcntl(end, F_SETFD, FD_CLOEXEC);
     child = fork();
     if (child != 0) {
       close(pipe_[1]);

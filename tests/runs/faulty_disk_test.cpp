@@ -30,6 +30,9 @@ bool fails() {
   return true;
 }
 
+// glibc declares some of its functions so, and macOS none.
+constexpr bool are_noexcept = noexcept(ftruncate(0, 0));
+
 // As on a network file system, whose writes seem to succeed until they are sent.
 int lose_half(int descriptor) {
   struct stat status{};
@@ -58,11 +61,11 @@ ssize_t write(int descriptor, const void* bytes, size_t count) {
                                                : real(write, "write")(descriptor, bytes, count);
 }
 
-int ftruncate(int descriptor, off_t size) noexcept {
+int ftruncate(int descriptor, off_t size) noexcept(are_noexcept) {
   return fails() ? -1 : real(ftruncate, "ftruncate")(descriptor, size);
 }
 
-int rename(const char* from, const char* to) noexcept {
+int rename(const char* from, const char* to) noexcept(are_noexcept) {
   return fails() ? -1 : real(rename, "rename")(from, to);
 }
 
@@ -80,7 +83,7 @@ int close(int descriptor) {
   return has_failed ? -1 : result;
 }
 
-int flock(int descriptor, int operation) noexcept {
+int flock(int descriptor, int operation) noexcept(are_noexcept) {
   if (has_locks) return real(flock, "flock")(descriptor, operation);
   errno = ENOLCK;
   return -1;
