@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,8 @@ def print_table(heads: list[str], rows: list[list[object]]) -> None:
     def cell(value: object) -> str:
         return "" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
 
-    for row in [heads, ["---", *["--:"] * (len(heads) - 1)], *rows]:
+    lines: list[Sequence[object]] = [heads, ["---", *["--:"] * (len(heads) - 1)], *rows]
+    for row in lines:
         print("| " + " | ".join(map(cell, row)) + " |")
     print()
 

@@ -26,7 +26,7 @@ Size last_size = 0;
 
 long long setting(const char* name) {
   const char* text = std::getenv(name);
-  return text != nullptr ? std::atoll(text) : -1;
+  return text != nullptr ? std::strtoll(text, nullptr, 10) : -1;
 }
 
 bool is_past(const char* name) { return setting(name) >= 0 && reads > setting(name); }
