@@ -38,8 +38,8 @@ Exit run_variational(const VariationalArguments& arguments) {
   read_init(arguments.init, *model, options.init, options.init_radius);
   const auto stopwatch = arguments.is_timed ? std::make_unique<Stopwatch>(*model) : nullptr;
   Approximation result;
-  const std::filesystem::path folder = arguments.output.write(
-      arguments.inputs, arguments.method, options.seed, [&]() -> auto& {
+  const std::filesystem::path folder =
+      arguments.output.write(arguments.inputs, arguments.method, options.seed, [&]() -> auto& {
         result = approximate(*model, options);
         return result.draws;
       });

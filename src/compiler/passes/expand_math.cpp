@@ -167,8 +167,7 @@ class MathExpander : public Rewriter {
       case Op::Lgamma:
         if (!is_density_ || (is_for_device_ ? in.parent(id) : loop_with_lanes(in, id)) == none)
           return none;
-        return quick_where(
-            is_ordinary(x), [&] { return log_gamma_series(x); }, id);
+        return quick_where(is_ordinary(x), [&] { return log_gamma_series(x); }, id);
       case Op::Pow: {
         // The logarithm of a base that does not change leaves the loop.
         if (!is_density_ || out.invariant_region({x}) == out.current()) return none;
