@@ -25,8 +25,10 @@ constexpr std::size_t most_members = 512;
 
 class Cohort;
 
+}  // namespace
+
 // A task's thread. It is running, at a meeting, or ready and waiting for a core.
-struct Member {
+struct CohortMember {
   Cohort& cohort;
   // Null for work that no other task shares.
   const void* key = nullptr;
@@ -35,16 +37,29 @@ struct Member {
   std::exception_ptr error{};
   bool is_running = false;
   std::condition_variable admitted{};
+  Clock::time_point admission{};
+  // Between meetings. The usual one is the shorter of the last two.
+  Clock::duration last_absence{}, usual_absence{};
 };
 
+namespace {
+
+using Member = CohortMember;
+
 thread_local Member* own_membership = nullptr;
+thread_local std::size_t cores_of_meeting = 1;
 
 class Cohort {
  public:
   Cohort(std::size_t members, std::size_t threads, Patience patience)
-      : threads_(threads), patience_(patience), members_(members), idle_cores_(threads) {}
+      : threads_(threads), patience_(patience), members_(members), idle_cores_(threads) {
+    running_.reserve(members);
+  }
 
-  [[nodiscard]] bool has_spare_cores() const { return members_ < threads_; }
+  // Meetings are held one at a time, so few parts keep more cores busy if each member runs its own.
+  [[nodiscard]] bool would_help_with(std::size_t parts) const {
+    return members_ < std::min(threads_, parts);
+  }
   [[nodiscard]] const Loans& loans() const { return loans_; }
 
   void enter(Member& member) {
@@ -56,16 +71,18 @@ class Cohort {
 
   void attend(Member& member) {
     Lock lock(mutex_);
-    member.is_running = false;
+    const Clock::duration absence = Clock::now() - member.admission;
+    member.usual_absence = std::min(absence, member.last_absence);
+    member.last_absence = absence;
     waiting_.push_back(&member);
-    give_up_core();
+    give_up_core(member);
     wait_for_core(member, lock);
   }
 
-  void leave() {
+  void leave(Member& member) {
     const Lock lock(mutex_);
     --members_;
-    give_up_core();
+    give_up_core(member);
   }
 
   void do_without(std::size_t members) { members_ -= members; }
@@ -88,7 +105,8 @@ class Cohort {
  private:
   void pause(Lock& lock, std::condition_variable& signal, Clock::time_point since,
              Clock::time_point until = Clock::time_point::max()) const {
-    if (has_spare_cores() && Clock::now() < since + longest_wait_awake) {
+    const bool has_spare_cores = members_ < std::min(threads_, thread_count(0));
+    if (has_spare_cores && Clock::now() < since + longest_wait_awake) {
       lock.unlock();
       std::this_thread::yield();
       lock.lock();
@@ -106,13 +124,16 @@ class Cohort {
 
   void admit() {
     for (; idle_cores_ > 0 && !ready_.empty(); --idle_cores_, ready_.pop_front()) {
-      ready_.front()->is_running = true;
-      ready_.front()->admitted.notify_one();
-      last_admission_ = Clock::now();
+      Member& member = *running_.emplace_back(ready_.front());
+      member.is_running = true;
+      member.admission = Clock::now();
+      member.admitted.notify_one();
     }
   }
 
-  void give_up_core() {
+  void give_up_core(Member& member) {
+    member.is_running = false;
+    std::erase(running_, &member);
     ++idle_cores_;
     admit();
     if (idle_cores_ > 0) changed_.notify_one();
@@ -122,14 +143,20 @@ class Cohort {
     return member->key == nullptr ? 0 : std::ranges::count(waiting_, member->key, &Member::key);
   }
 
-  // A task that has been away for half as long as a meeting takes is at something else, such as its
-  // generated quantities. It joins a later one.
+  // It waits for the tasks that are due back sooner than it would end. One that is late by half as
+  // long is at something else, such as its generated quantities, and joins a later meeting.
   [[nodiscard]] Clock::time_point next_meeting() const {
     if (waiting_.empty() || idle_cores_ == 0) return Clock::time_point::max();
     if (waiting_.size() == members_ || std::ranges::count(waiting_, nullptr, &Member::key) > 0)
       return Clock::time_point::min();
-    return patience_ == Patience::Brief ? last_admission_ + last_duration_ / 2
-                                        : Clock::time_point::max();
+    if (patience_ == Patience::Endless) return Clock::time_point::max();
+    const Clock::time_point end = Clock::now() + last_duration_;
+    Clock::time_point due = Clock::time_point::min();
+    for (const Member* member : running_) {
+      const Clock::time_point back = member->admission + member->usual_absence;
+      if (back <= end) due = std::max(due, back + last_duration_ / 2);
+    }
+    return due;
   }
 
   // The smallest goes first, so that tasks which are out of step catch up with the rest.
@@ -153,11 +180,13 @@ class Cohort {
     try {
       std::vector<void*> requests(meeting.size());
       std::ranges::transform(meeting, requests.begin(), &Member::request);
-      helpers.limit_seats(cores - std::min<std::size_t>(*loans_, cores - 1));
+      cores_of_meeting = cores - std::min<std::size_t>(*loans_, cores - 1);
+      helpers.limit_seats(cores_of_meeting);
       (*meeting[0]->serve)(requests);
     } catch (...) {
       error = std::current_exception();
     }
+    cores_of_meeting = 1;
     lock.lock();
     if (meeting[0]->key != nullptr) last_duration_ = Clock::now() - start;
     for (Member* member : meeting) {
@@ -175,9 +204,8 @@ class Cohort {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::size_t idle_cores_;
-  std::vector<Member*> waiting_;
+  std::vector<Member*> running_, waiting_;
   std::deque<Member*> ready_;
-  Clock::time_point last_admission_{};
   Clock::duration last_duration_{};
 };
 
@@ -191,7 +219,7 @@ class Membership {
   Membership& operator=(const Membership&) = delete;
   ~Membership() {
     own_membership = nullptr;
-    member_.cohort.leave();
+    member_.cohort.leave(member_);
   }
 
  private:
@@ -234,8 +262,14 @@ void meet_untyped(const void* key, void* request, const Serve& serve) {
   if (member->error) std::rethrow_exception(std::exchange(member->error, nullptr));
 }
 
+std::size_t meeting_cores() { return cores_of_meeting; }
+
+Apart::Apart() : member_(std::exchange(own_membership, nullptr)) {}
+
+Apart::~Apart() { own_membership = member_; }
+
 bool share_out_in_cohort(std::size_t parts, const PartTask& task) {
-  if (own_membership == nullptr || !own_membership->cohort.has_spare_cores()) return false;
+  if (own_membership == nullptr || !own_membership->cohort.would_help_with(parts)) return false;
   meet_untyped(nullptr, nullptr, [&](std::span<void* const> /*none*/) { share_out(parts, task); });
   return true;
 }

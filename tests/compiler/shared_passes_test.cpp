@@ -18,7 +18,7 @@ std::vector<std::vector<double>> some_points(const Target& model, std::size_t co
 }
 
 void expect_same_as_alone(const Target& model) {
-  for (const auto& [chains, threads] : {std::pair(2, 1), {3, 5}, {7, 2}}) {
+  for (const auto& [chains, threads] : {std::pair(2, 1), {3, 5}, {7, 2}, {4, 40}}) {
     const auto points = some_points(model, chains);
     const std::vector<Evaluation> together = evaluate_together(threads, model, points);
     for (int k = 0; k < chains; ++k) EXPECT_TRUE(agree(together[k], evaluate(model, points[k]), 0));
@@ -57,6 +57,30 @@ TEST(SharedPasses, AProductThatOthersNeedFirstStandsAlone) {
   expect_joined("model { y ~ bernoulli_logit(reverse(X * b)); }", 0);
   expect_joined("model { vector[N] m = X * b; y ~ bernoulli_logit(m); target += m[mixed] .* m; }",
                 0);
+}
+
+// Chains that are at different turns of an outer loop meet in the same way.
+TEST(SharedPasses, ChainsMayBringDifferentMatricesToOneLoop) {
+  const auto model = compile({.text = R"(
+    transformed data {
+      array[2] matrix[300, 50] X;
+      for (t in 1:2) for (j in 1:50) for (i in 1:300) X[t, i, j] = sin(t * i * j);
+    }
+    parameters { vector[50] b; }
+    model { target += -log1p_exp(X[1 + (b[1] > 0)] * b); })"},
+                             {}, split_everywhere);
+  expect_same_as_alone(*model);
+}
+
+// Compiling them computes X * w, while the other chains wait for the code.
+TEST(SharedPasses, AChainCanCompileWhileOthersHoldEveryCore) {
+  const auto model = over_rows(
+      "generated quantities { vector[N] m = X * linspaced_vector(K, 1, 2) + a[1]; }", 600, 450, 1);
+  const std::vector<double> point = random_point(*model, 1);
+  std::vector<std::vector<double>> draws(2);
+  base::run_cohort(draws.size(), 1, base::Patience::Brief,
+                   [&](std::size_t k) { draws[k] = draw_at(*model, point); });
+  EXPECT_EQ(draws[0], draws[1]);
 }
 
 TEST(SharedPasses, LargeProductsOfAnyShapeRoundAsTheyDoAlone) {
@@ -128,6 +152,16 @@ TEST(SharedPasses, EachPointHasAStatusOfItsOwn) {
   EXPECT_EQ(results[0].log_density, -INFINITY);
   EXPECT_EQ(faults, 1);
   for (const int k : {1, 3}) EXPECT_TRUE(agree(results[k], evaluate(*model, points[k]), 0));
+}
+
+TEST(SharedPasses, ChainsWithLargeArraysOfTheirOwnKeepApart) {
+  const auto shares = [](const std::string& matrix, std::size_t effects) {
+    const std::string blocks = "model { y ~ bernoulli_logit(" + matrix + " * b); }";
+    return over_rows(blocks, 2'400, 450, effects)->compilation().shares_passes();
+  };
+  EXPECT_TRUE(shares("X", 1));
+  EXPECT_FALSE(shares("tanh(X * a[1])", 1));
+  EXPECT_FALSE(shares("X", 400'000));
 }
 
 TEST(SharedPasses, AChainsDrawsDoNotDependOnThreadsOrCompany) {

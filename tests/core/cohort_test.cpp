@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <stdexcept>
 #include <thread>
 
@@ -89,6 +90,42 @@ TEST(Cohort, ItsSpareCoresHelpATaskWithWorkOfItsOwn) {
       for (++present; present < 3;) std::this_thread::yield();
     });
     EXPECT_EQ(present, 3);
+  });
+}
+
+TEST(Cohort, AMeetingWithFewPartsStillUsesEveryCore) {
+  base::run_cohort(3, 6, Patience::Endless, [](std::size_t task) {
+    base::meet(&first_place, task, [](Visits visits) {
+      std::atomic<int> present = 0;
+      base::share_out_requests(visits, 2, [&](Visits some, std::size_t, std::size_t seat) {
+        EXPECT_EQ(some.size(), 1);
+        EXPECT_LT(seat, 2);
+        for (++present; present < 6;) std::this_thread::yield();
+      });
+      base::share_out_requests(
+          visits, 6, [](Visits some, std::size_t, std::size_t) { EXPECT_EQ(some.size(), 3); });
+    });
+  });
+}
+
+TEST(Cohort, TasksWithFewPartsOfTheirOwnRunThemAtTheSameTime) {
+  std::atomic<int> present = 0;
+  base::run_cohort(3, 4, Patience::Brief, [&](std::size_t) {
+    base::share_out(2, [&](std::size_t part, std::size_t) {
+      for (present += part == 0 ? 1 : 0; part == 0 && present < 3;) std::this_thread::yield();
+    });
+  });
+  EXPECT_EQ(present, 3);
+}
+
+TEST(Cohort, ATaskThatKeepsApartCanHoldALock) {
+  std::mutex mutex;
+  base::run_cohort(3, 1, Patience::Endless, [&](std::size_t) {
+    if (const std::scoped_lock lock(mutex); true) {
+      const base::Apart apart;
+      EXPECT_EQ(attend(&first_place), 1);
+    }
+    EXPECT_EQ(attend(&first_place), 3);
   });
 }
 

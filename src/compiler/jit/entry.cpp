@@ -71,7 +71,8 @@ class SplitRun {
     if (inside.suspended != nullptr && partition_.can_travel) return run_in(*inside.suspended);
     const ranks::Stretch all{0, static_cast<std::size_t>(partition_.parts)};
     if (partition_.is_streamed) {
-      base::meet(&partition_, *this, [all](Runs runs) { run_together(runs, all); });
+      base::meet(&partition_, *this, have_same_matrices,
+                 [all](Runs runs) { run_together(runs, all); });
       charge(all);
     } else {
       run_alone(all);
@@ -95,6 +96,12 @@ class SplitRun {
   };
   using OpenParts = ir::SmallVector<OpenPart, 1>;
 
+  // An outer loop, or the point, may pick a matrix out of an array.
+  static bool have_same_matrices(const SplitRun& a, const SplitRun& b) {
+    const auto start = [](const runtime::JoinedProduct::Request& one) { return one.matrix.data; };
+    return std::ranges::equal(a.products_, b.products_, {}, start, start);
+  }
+
   void run_alone(ranks::Stretch parts) {
     SplitRun* const self = this;
     run_together({&self, 1}, parts);
@@ -102,8 +109,8 @@ class SplitRun {
   }
 
   static void run_together(Runs runs, ranks::Stretch parts) {
-    base::share_out(parts.size(), [&runs, first = parts.first](std::size_t k, std::size_t seat) {
-      run_part(runs, static_cast<std::int64_t>(first + k), seat);
+    base::share_out_requests(runs, parts.size(), [&](Runs some, std::size_t k, std::size_t seat) {
+      run_part(some, static_cast<std::int64_t>(parts.first + k), seat);
     });
   }
 

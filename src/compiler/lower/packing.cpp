@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/cohort.hpp"
+
 namespace mixwell::lower {
 
 using ir::Op;
@@ -50,6 +52,7 @@ void Subroutine::define(std::shared_ptr<const Backend> backend, ir::Function fun
 
 const ir::Executable& Subroutine::executable() const {
   std::call_once(once_, [&] {
+    const base::Apart apart;
     executable_ = lanes_ > 1
                       ? backend_->compile_in_lanes(std::move(function_), is_gradient_, lanes_)
                   : is_gradient_ ? backend_->compile_gradient(std::move(function_))

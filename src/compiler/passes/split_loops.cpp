@@ -236,7 +236,7 @@ class Splitter {
     // Tiles ascend, and know nothing of a tape. Long sums would have to return to the cache at
     // each.
     const bool has_short_sums =
-        static_cast<double>(made.copied_words / made.parts) < tile_words / 4;
+        static_cast<double>(made.copied_words) < static_cast<double>(made.parts) * tile_words / 4;
     made.is_tiled = made.is_streamed && function_.integer(node[0]) && !node.is_descending &&
                     tags_left(loop).empty() && (has_short_sums || !products.empty());
     if (made.is_tiled) {

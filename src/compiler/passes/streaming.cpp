@@ -86,23 +86,32 @@ double words_of_data(const Function& function, Id loop) {
   return words;
 }
 
-// Any other large kernel outweighs its data, and chains do better to run those side by side.
+// A kernel on a large array of a chain's own outweighs the data, and chains do better to keep
+// apart.
 bool is_worth_sharing(const Function& function) {
-  double words = 0;
+  // For each coordinate, a sampler's step moves about so many words that no other chain needs.
+  constexpr double own_words = 8;
+  double words = 0, least_words = Partition::streamed_words;
   bool has_large_kernel = false;
   function.walk(root, [&](Id id) {
     const Node& node = function[id];
     if (node.op == Op::For) words = std::max(words, words_of_data(function, id));
+    if (node.op == Op::Argument) {
+      const auto size = static_cast<double>(function.buffer_size(id).value_or(0));
+      least_words = std::max(least_words, own_words * size);
+    }
     if (node.op != Op::Call) return;
     const std::vector<CallArray> arrays = call_arrays(node);
     if (is_data_times_vector(function, node)) {
       words = std::max(words, static_cast<double>(known_size(function, arrays[0])));
       return;
     }
-    for (const CallArray& array : arrays)
-      has_large_kernel |= array.is_output && known_size(function, array) >= runtime::kLargeMatrix;
+    for (const CallArray& array : arrays) {
+      has_large_kernel |= function[array.buffer].op != Op::Table &&
+                          known_size(function, array) >= runtime::kLargeMatrix;
+    }
   });
-  return words >= Partition::streamed_words && !has_large_kernel;
+  return words >= least_words && !has_large_kernel;
 }
 
 }  // namespace mixwell::passes

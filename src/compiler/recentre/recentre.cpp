@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/cohort.hpp"
 #include "compiler/lang/annotations.hpp"
 #include "compiler/lang/walk.hpp"
 #include "compiler/recentre/level.hpp"
@@ -53,6 +54,7 @@ class LatentRecentring final : public Recentring {
 
   [[nodiscard]] std::vector<std::vector<double>> fit(Values points) const override {
     const std::scoped_lock lock(mutex_);
+    const base::Apart apart;
     std::vector<std::vector<double>> found;
     std::vector<double> settings;
     for (Level& level : levels()) {
@@ -130,6 +132,7 @@ class LatentRecentring final : public Recentring {
 
   [[nodiscard]] std::vector<Level::Setting> read(Values settings) const {
     const std::scoped_lock lock(mutex_);
+    const base::Apart apart;
     std::vector<Level::Setting> found;
     for (Level& level : levels()) {
       if (settings.empty() ||

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <new>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -144,34 +145,73 @@ View as_column(const double* values, Index size) {
   return column_major(const_cast<double*>(values), size, 1);
 }
 
-// Threads share the rows of a tall matrix, or else its columns, in parts that follow from the sizes
-// alone.
-void add_in_parts(const View& matrix, Products products) {
-  constexpr Index kPartTerms = 1 << 16;
-  constexpr Index kMostParts = 256;
-  // Shorter runs would waste what the processor fetches ahead.
-  constexpr Index kLeastLength = 512;
-  const bool by_rows = matrix.rows >= matrix.columns;
-  const Index length = std::max(matrix.rows, matrix.columns);
-  const auto parts = static_cast<Index>(std::bit_floor<std::uint64_t>(std::clamp<Index>(
-      std::min(matrix.rows * matrix.columns / kPartTerms, length / kLeastLength), 1, kMostParts)));
-  thread_local Scratch scratch;
-  const View sums = scratch.zeros(matrix.rows, by_rows ? 0 : parts * std::ssize(products));
-  const auto start = [&](Index part) {
-    return part == parts ? length : part * (length / kBand) / parts * kBand;
+// target += a * b
+struct LargeProduct {
+  View target, a, b;
+
+  [[nodiscard]] bool has_vector() const {
+    return b.columns == 1 && b.row_stride == 1 && target.row_stride == 1;
+  }
+  // Threads share the rows of a tall matrix, or else its columns.
+  [[nodiscard]] bool is_cut_by_rows() const { return a.rows >= a.columns; }
+
+  // They follow from the sizes alone.
+  [[nodiscard]] Index parts() const {
+    constexpr Index kPartTerms = 1 << 16;
+    constexpr Index kLeastParts = 4;
+    constexpr Index kMostParts = 256;
+    // Shorter runs would waste what the processor fetches ahead.
+    constexpr Index kLeastLength = 512;
+    // add_product shares out a target that is this long both ways.
+    constexpr Index kWide = 128;
+    const Index wanted = a.rows * a.columns * b.columns / kPartTerms;
+    if (wanted < kLeastParts || std::min(target.rows, target.columns) >= kWide) return 1;
+    // Each part's sum is a copy of the target, and all of them are to be smaller than a.
+    const Index most = is_cut_by_rows() ? a.rows / kLeastLength
+                                        : a.columns / std::max(kLeastLength, 8 * b.columns);
+    return static_cast<Index>(
+        std::bit_floor<std::uint64_t>(std::clamp<Index>(std::min(wanted, most), 1, kMostParts)));
+  }
+};
+using LargeProducts = std::span<LargeProduct* const>;
+
+bool have_same_matrix(const LargeProduct& one, const LargeProduct& other) {
+  const auto fields = [](const View& a) {
+    return std::tuple(a.data, a.rows, a.columns, a.row_stride, a.column_stride);
   };
-  base::share_out(parts, [&](std::size_t number, std::size_t /*seat*/) {
+  return fields(one.a) == fields(other.a);
+}
+
+// They have the same matrix, and one shape.
+void add_in_parts(LargeProducts all) {
+  const LargeProduct& like = *all[0];
+  const bool by_rows = like.is_cut_by_rows();
+  const Index parts = like.parts(), length = std::max(like.a.rows, like.a.columns);
+  const Index width = like.b.columns;
+  thread_local Scratch scratch;
+  const View sums = scratch.zeros(like.a.rows, by_rows ? 0 : std::ssize(all) * parts * width);
+  const auto sum_of = [&](Index n, Index part) {
+    return sums.some_columns((n * parts + part) * width, width);
+  };
+  const auto start = [&](Index part) {
+    return part == parts ? length : part * (length / 32) / parts * 32;
+  };
+  const auto add_part = [&](LargeProducts some, std::size_t number, std::size_t /*seat*/) {
     const auto part = static_cast<Index>(number);
     const Index first = start(part), count = start(part + 1) - first;
-    std::vector<VectorProduct> own(products.begin(), products.end());
-    for (Index n = 0; n < std::ssize(own); ++n) {
-      own[n] = by_rows ? VectorProduct{own[n].factor, own[n].sum + first}
-                       : VectorProduct{own[n].factor + first, &sums(0, n * parts + part)};
+    const View a = by_rows ? like.a.some_rows(first, count) : like.a.some_columns(first, count);
+    std::vector<VectorProduct> vectors;
+    for (LargeProduct* const& one : some) {
+      const View b = by_rows ? one->b : one->b.some_rows(first, count);
+      const View target =
+          by_rows ? one->target.some_rows(first, count) : sum_of(&one - all.data(), part);
+      like.has_vector() ? vectors.push_back({b.data, target.data}) : add_product(target, 1, a, b);
     }
-    add_products(by_rows ? matrix.some_rows(first, count) : matrix.some_columns(first, count), own);
-  });
-  for (Index k = 0; k < sums.columns; ++k)
-    add_scaled(as_column(products[k / parts].sum, matrix.rows), 1, sums.some_columns(k, 1));
+    if (!vectors.empty()) add_products(a, vectors);
+  };
+  base::share_out_requests(all, parts, add_part);
+  for (Index k = 0; !by_rows && k < std::ssize(all) * parts; ++k)
+    add_scaled(all[k / parts]->target, 1, sum_of(k / parts, k % parts));
 }
 
 enum JoinedBlock : std::uint8_t { kJoinedRequest, kJoinedAdjoints, kJoinedBlocks };
@@ -194,24 +234,14 @@ void add_products(const View& matrix, Products products) {
   }
 }
 
-void add_shared_product(const View& matrix, VectorProduct product) {
-  struct Request {
-    View matrix;
-    VectorProduct product;
-  } own{matrix, product};
-  // Chains that are out of step may come with other views of the same memory.
-  base::meet(matrix.data, own, [](std::span<Request* const> requests) {
-    for (std::vector<Request*> left(requests.begin(), requests.end()); !left.empty();) {
-      const View shared = left[0]->matrix;
-      std::vector<VectorProduct> products;
-      std::erase_if(left, [&](const Request* request) {
-        const bool is_same = std::memcmp(&request->matrix, &shared, sizeof shared) == 0;
-        if (is_same) products.push_back(request->product);
-        return is_same;
-      });
-      add_in_parts(shared, products);
-    }
-  });
+void add_large_product(const View& target, const View& a, const View& b) {
+  LargeProduct product{target, a, b};
+  // The key tells a matrix from its transpose, so that chains which are out of step catch up.
+  if (product.has_vector() && a.rows * a.columns >= kLargeMatrix)
+    return base::meet(a.data + a.row_stride, product, have_same_matrix, add_in_parts);
+  if (product.parts() == 1) return add_product(target, 1, a, b);
+  LargeProduct* const alone = &product;
+  add_in_parts({&alone, 1});
 }
 
 Status JoinedProduct::forward(Machine& machine, std::span<const Array> arguments) const {

@@ -21,8 +21,9 @@ struct VectorProduct {
 // sum += matrix * factor for each, on this thread.
 void add_products(const View& matrix, std::span<const VectorProduct> products);
 
-// The same for one, in parts that threads share, and together with the other chains of a cohort.
-void add_shared_product(const View& matrix, VectorProduct product);
+// target += a * b, in parts that threads share. If b is a vector and a is large, it is done
+// together with the other chains of a cohort.
+void add_large_product(const View& target, const View& a, const View& b);
 
 // Stands in for a product whose rows a split loop computes as it needs them. The loop multiplies
 // their adjoints back at once, while those rows of the matrix are still in the cache.

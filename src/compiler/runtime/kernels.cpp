@@ -4,13 +4,11 @@
 #include "compiler/runtime/kernels.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <mutex>
 #include <numeric>
 #include <tuple>
 
-#include "base/worker_group.hpp"
 #include "compiler/runtime/blocked.hpp"
 #include "compiler/runtime/data_products.hpp"
 
@@ -20,49 +18,6 @@ namespace {
 template <bool Transposed>
 View oriented(const View& a) {
   return Transposed ? a.transposed() : a;
-}
-
-// target += a * b. Threads share the rows of a large target, or else its terms, in parts that
-// follow from the sizes alone.
-void add_large_product(const View& target, const View& a, const View& b) {
-  constexpr Index kPartTerms = 1 << 16;
-  constexpr Index kLeastParts = 4;
-  constexpr Index kMostParts = 256;
-  // Shorter columns would waste what the processor fetches ahead.
-  constexpr Index kLeastLength = 512;
-  if (b.columns == 1 && b.row_stride == 1 && target.row_stride == 1 &&
-      a.rows * a.columns >= kLargeMatrix)
-    return add_shared_product(a, {b.data, target.data});
-  const bool by_rows = target.rows >= a.columns;
-  const Index length = by_rows ? target.rows : a.columns;
-  const Index wanted = a.rows * a.columns * b.columns / kPartTerms;
-  // Each part's sum is a copy of the target, and all of them are to be smaller than a.
-  const Index most =
-      by_rows ? length / kLeastLength : length / std::max(kLeastLength, 8 * b.columns);
-  // add_product shares out a target that is this long both ways.
-  constexpr Index kWide = 128;
-  if (wanted < kLeastParts || most < 2 || std::min(target.rows, target.columns) >= kWide)
-    return add_product(target, 1, a, b);
-
-  const auto parts =
-      static_cast<Index>(std::bit_floor<std::uint64_t>(std::min({wanted, most, kMostParts})));
-  thread_local Scratch scratch;
-  const View sums = scratch.zeros(target.rows, by_rows ? 0 : parts * target.columns);
-  const auto sum_of = [&](Index part) {
-    return sums.some_columns(part * target.columns, target.columns);
-  };
-  const auto start = [&](Index part) {
-    return part == parts ? length : part * (length / 32) / parts * 32;
-  };
-  base::share_out(parts, [&](std::size_t number, std::size_t /*seat*/) {
-    const auto part = static_cast<Index>(number);
-    const Index first = start(part);
-    const Index count = start(part + 1) - first;
-    if (by_rows)
-      return add_product(target.some_rows(first, count), 1, a.some_rows(first, count), b);
-    add_product(sum_of(part), 1, a.some_columns(first, count), b.some_rows(first, count));
-  });
-  for (Index part = 0; !by_rows && part < parts; ++part) add_scaled(target, 1, sum_of(part));
 }
 
 template <bool Transposed>

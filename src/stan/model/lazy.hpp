@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/cohort.hpp"
 #include "mixwell/interrupt.hpp"
 
 namespace mixwell::model {
@@ -29,6 +30,7 @@ class Lazy {
     // The thread that is making it may be in an endless loop.
     std::unique_lock lock(mutex_, std::defer_lock);
     while (!lock.try_lock_for(std::chrono::milliseconds(50))) check_stop();
+    const base::Apart apart;
     if (!value_) value_.emplace(make_());
     is_made_.store(true, std::memory_order_release);
   }
