@@ -165,6 +165,39 @@ TEST_F(OnDevice, LabelsAreSummedOutThere) {
   EXPECT_EQ(placed->compilation().notes().size(), 1U);
 }
 
+// The factor magnifies the last bit of each covariance, wherever that is computed.
+TEST_F(OnDevice, MagnifiedRoundingIsNoDisagreementAtWholeOrTinyCoordinates) {
+  const StanSource source{.text = R"(data { int N; vector[N] x; }
+    parameters { real<lower=0> length; int<lower=1, upper=3> noise; }
+    model {
+      matrix[N, N] K;
+      for (j in 1:N) for (i in 1:N) K[i, j] = exp(-square((x[i] - x[j]) / length)) + cos((x[i] - x[j]) / length);
+      sin(99 * x) ~ multi_normal_cholesky(0 * x, cholesky_decompose(add_diag(K, noise * 1e-11)));
+    })"};
+  const Data data = rows_of(40);
+  const auto placed = compile(source, data, forced_to_device());
+  const auto plain = compile(source, data);
+  const auto got = placed->workspace(), wanted = plain->workspace();
+  for (const double log_length : {0.0, 1e-9, 1.0}) {
+    const std::vector<double> point{log_length, 2};
+    const double value = wanted->log_density(point);
+    EXPECT_NEAR(got->log_density(point), value, 1e-3 * std::abs(value));
+  }
+  EXPECT_EQ(placed->compilation().notes().size(), 1U);
+}
+
+TEST_F(OnDevice, TheComparisonPrintsNothing) {
+  const auto model =
+      compile(program_of("print(a); x ~ cauchy(a, s);"), rows_of(40), forced_to_device());
+  static int lines;
+  lines = 0;
+  redirect_print([](std::string_view /*line*/) { ++lines; });
+  model->workspace()->log_density(random_point(*model, 1));
+  redirect_print(nullptr);
+  EXPECT_EQ(lines, 1);
+  EXPECT_EQ(model->compilation().notes().size(), 1U);
+}
+
 TEST_F(OnDevice, WhatStaysOnTheProcessorSaysWhy) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"target += gamma_lccdf(exp(x) | s, exp(a));", "it calls incomplete_gamma"},

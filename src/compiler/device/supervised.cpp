@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/work_meter.hpp"
+#include "compiler/runtime/silence.hpp"
 #include "mixwell/error.hpp"
 #include "mixwell/interrupt.hpp"
 #include "mixwell/spelling.hpp"
@@ -65,13 +66,13 @@ std::string difference(const Outcome& got, const Outcome& wanted, const Outcome&
 class Supervised final : public ir::Executable {
  public:
   Supervised(std::shared_ptr<Device> device, Code on_device,
-             std::function<const ir::Executable&()> on_processor, std::size_t dimension,
+             std::function<const ir::Executable&()> on_processor, Coordinates coordinates,
              bool has_gradient)
       : device_(std::move(device)),
         on_device_(std::move(on_device)),
         on_processor_(std::move(on_processor)),
-        dimension_(dimension),
-        slopes_(has_gradient ? dimension : 0) {}
+        coordinates_(coordinates),
+        slopes_(has_gradient ? coordinates.count : 0) {}
 
   Status run(runtime::Machine& machine, double* const* arguments) const override {
     if (!device_->has_failed()) {
@@ -98,10 +99,20 @@ class Supervised final : public ir::Executable {
 
   [[nodiscard]] Outcome on_processor_at(std::vector<double> point) const {
     std::vector<double> numbers(1 + slopes_);
+    const runtime::Silence silence;
     runtime::Machine machine;
     const std::array arguments{point.data(), numbers.data(), numbers.data() + 1};
     const Status status = on_processor_().run(machine, arguments.data());
     return {status, std::move(numbers)};
+  }
+
+  // A coordinate at or near zero must move too, since it is often the logarithm of a scale.
+  [[nodiscard]] std::vector<double> near(const std::vector<double>& point) const {
+    std::vector<double> moved = point;
+    for (double& x : moved) x += nudge * (1 + std::abs(x));
+    for (const Integer& integer : coordinates_.integers)
+      moved[integer.coordinate] = point[integer.coordinate];
+    return moved;
   }
 
   void compare(Status status, double* const* arguments) const {
@@ -109,15 +120,13 @@ class Supervised final : public ir::Executable {
     if (base::WorkMeter::current() != nullptr) return;
     Outcome got{status, {*arguments[1]}};
     if (slopes_ > 0) got.numbers.insert(got.numbers.end(), arguments[2], arguments[2] + slopes_);
-    std::vector<double> point(arguments[0], arguments[0] + dimension_);
+    const std::vector<double> point(arguments[0], arguments[0] + coordinates_.count);
     const Outcome wanted = on_processor_at(point);
     const bool is_telling =
         wanted.is_ordinary() || (wanted.status == Status::Rejected && got.is_ordinary());
     if (!is_telling) return;
     if (!difference(got, wanted, wanted).empty()) {
-      // A whole number may be an integer parameter.
-      for (double& x : point) x *= x == std::round(x) ? 1 : 1 + nudge;
-      const Outcome nudged = on_processor_at(point);
+      const Outcome nudged = on_processor_at(near(point));
       if (nudged.status != wanted.status || nudged.is_ordinary() != wanted.is_ordinary()) return;
       if (const std::string what = difference(got, wanted, nudged); !what.empty())
         give_up(fmt::format("{} disagrees with the processor: {}", device_->name(), what));
@@ -129,17 +138,18 @@ class Supervised final : public ir::Executable {
   std::shared_ptr<Device> device_;
   Code on_device_;
   std::function<const ir::Executable&()> on_processor_;
-  std::size_t dimension_, slopes_;
+  Coordinates coordinates_;
+  std::size_t slopes_;
   mutable std::atomic<int> comparisons_ = wanted_comparisons;
 };
 
 }  // namespace
 
 Code supervise(std::shared_ptr<Device> device, Code on_device,
-               std::function<const ir::Executable&()> on_processor, std::size_t dimension,
+               std::function<const ir::Executable&()> on_processor, Coordinates coordinates,
                bool has_gradient) {
   return std::make_unique<Supervised>(std::move(device), std::move(on_device),
-                                      std::move(on_processor), dimension, has_gradient);
+                                      std::move(on_processor), coordinates, has_gradient);
 }
 
 }  // namespace mixwell::device

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/memory.hpp"
+#include "compiler/runtime/silence.hpp"
 #include "mixwell/stan.hpp"
 
 namespace mixwell::runtime {
@@ -89,6 +90,7 @@ void Machine::write(double value) {
 void Machine::write(std::int64_t value) { text += std::to_string(value); }
 
 void Machine::print() {
+  if (Silence::is_held()) return text.clear();
   text += '\n';
   if (const auto sink = print_sink.load()) {
     sink(text);

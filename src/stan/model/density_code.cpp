@@ -5,17 +5,16 @@
 #include <utility>
 
 #include "compiler/device/offload.hpp"
-#include "compiler/device/supervised.hpp"
 #include "compiler/passes/streaming.hpp"
 
 namespace mixwell::model {
 
 DensityCode::DensityCode(const Compiler& compiler, const Lazy<ir::Function>& optimised,
                          std::function<ir::Function()> lower,
-                         std::function<std::size_t()> dimension)
+                         std::function<device::Coordinates()> coordinates)
     : compiler_(compiler),
       optimised_(optimised),
-      dimension_(std::move(dimension)),
+      coordinates_(std::move(coordinates)),
       for_device_(
           [this, lower = std::move(lower)] { return compiler_.optimise_for_device(lower()); }),
       offloaded_gradient_(
@@ -38,7 +37,7 @@ DensityCode::Code DensityCode::compile(bool is_gradient) const {
   const Lazy<Code>& plain = is_gradient ? plain_gradient_ : plain_value_;
   return device::supervise(
       device, device->has_failed() ? nullptr : compiler_.finish(offloaded->function),
-      [&plain]() -> const ir::Executable& { return **plain; }, dimension_(), is_gradient);
+      [&plain]() -> const ir::Executable& { return **plain; }, coordinates_(), is_gradient);
 }
 
 std::vector<LoopPlace> DensityCode::places() const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/device/supervised.hpp"
 #include "mixwell/devices.hpp"
 #include "stan/model/compiler.hpp"
 #include "stan/model/lazy.hpp"
@@ -19,7 +20,8 @@ class DensityCode {
 
   // `optimised` is the density for the processor. A device's is made apart, from `lower`.
   DensityCode(const Compiler& compiler, const Lazy<ir::Function>& optimised,
-              std::function<ir::Function()> lower, std::function<std::size_t()> dimension);
+              std::function<ir::Function()> lower,
+              std::function<device::Coordinates()> coordinates);
 
   Lazy<Code> value{[this] { return compile(false); }};
   Lazy<Code> gradient{[this] { return compile(true); }};
@@ -37,7 +39,7 @@ class DensityCode {
 
   const Compiler& compiler_;
   const Lazy<ir::Function>& optimised_;
-  std::function<std::size_t()> dimension_;
+  std::function<device::Coordinates()> coordinates_;
   Lazy<ir::Function> for_device_;
   Lazy<std::shared_ptr<const device::Offloaded>> offloaded_gradient_;
   // What stands by a device.

@@ -97,7 +97,10 @@ struct Functions {
   SecondOrder second_order{*compiler, simplified, static_cast<std::size_t>(program.dimension())};
   DensityCode code{*compiler, density,
                    [this] { return program.log_density({.jacobian = jacobian()}); },
-                   [this] { return program.dimension(); }};
+                   [this] {
+                     return device::Coordinates{static_cast<std::size_t>(program.dimension()),
+                                                program.integers()};
+                   }};
   Lazy<Code> draw{[this] { return compiler->compile(program.draw({})); }};
   Lazy<Code> constrain{[this] { return compiler->compile_occasional(program.constrain()); }};
   Lazy<Code> unconstrain{[this] { return compiler->compile_occasional(program.unconstrain()); }};

@@ -202,7 +202,7 @@ class SummedModel final : public Target, Discrete, Compilation {
   std::vector<Integer> integers_;
   Lazy<ir::Function> density_{[this] { return compiler().optimise(joined_density(), true); }};
   DensityCode code_{compiler(), density_, [this] { return joined_density(); },
-                    [this] { return dimension(); }};
+                    [this] { return device::Coordinates{dimension(), integers_}; }};
 };
 
 // Those of few values, the largest first.
