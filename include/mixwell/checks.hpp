@@ -80,7 +80,7 @@ struct CheckOptions {
   DataSources tables{};
   // The data variables that were observed, where the program leaves that unclear.
   std::vector<std::string> observed{};
-  std::uint64_t seed = 0;
+  std::size_t seed = 0;
   // Zero means all cores. The results do not depend on it.
   std::size_t threads = 0;
 };

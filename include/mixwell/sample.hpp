@@ -126,7 +126,7 @@ struct SampleOptions {
   // Spreads the run over these ranks, which all make the same call; nor do the draws depend on
   // that. The first rank alone has the output, the callbacks, and a Fit with draws.
   Communicator* communicator = nullptr;
-  std::optional<std::uint64_t> seed{};
+  std::optional<std::size_t> seed{};
 
   // For each chain, counted in draws. Without `draws`, the run goes on until the chains agree and
   // every coordinate has `min_ess` effective draws, or gives up by `max_draws`.

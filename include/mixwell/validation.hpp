@@ -63,7 +63,7 @@ struct ValidationOptions {
   Observed observed{};
   std::size_t threads = 0;
   // Fixes the folds and the refits.
-  std::uint64_t seed = 0;
+  std::size_t seed = 0;
 
   // Whether a high Pareto k is met by moment matching, and then by refits.
   bool mends = true;
