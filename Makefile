@@ -129,8 +129,10 @@ wheel:
 	rm -rf dist
 	scripts/build-wheel $(PYTHON_VERSION)
 
+MOST_WHEEL_BYTES = 20000000
 test-wheel: wheel
 	@scripts/install-packages $(if $(PACKAGES),debootstrap librsvg2-2)
+	test "$$(cat dist/*.whl | wc -c)" -le $(MOST_WHEEL_BYTES)
 	tests/install/with-pip $(or $(TOOLCHAIN),build-wheel/toolchain)/tools-$(PYTHON_VERSION)/bin/python \
 	  dist/*.whl -r "$(CURDIR)/tests/python/heavy.txt"
 	tests/install/in-debian bullseye dist/*.whl dist/mixwell-*-*.tar.gz

@@ -4,6 +4,7 @@ foreach(library IN ITEMS mixwell_core mixwell_stan)
   get_target_property(objects ${library} SOURCES)
   target_sources(mixwell PRIVATE ${objects})
 endforeach()
+target_sources(mixwell PRIVATE cmake/no_zstd.cpp)
 target_include_directories(mixwell INTERFACE include)
 set_target_properties(mixwell PROPERTIES OUTPUT_NAME mixwell-${PROJECT_VERSION}
                                          INSTALL_RPATH_USE_LINK_PATH ON)
@@ -17,6 +18,8 @@ target_link_libraries(mixwell_python PRIVATE mixwell)
 set_target_properties(mixwell_python PROPERTIES INSTALL_RPATH ${own_folder})
 
 set_target_properties(mixwell_launcher PROPERTIES OUTPUT_NAME mixwell)
+# The launcher then takes only the one function that it calls.
+target_compile_options(mixwell_base PRIVATE -ffunction-sections -fdata-sections)
 
 # The C++ library of an old Linux is too old, and loading any would slow the start.
 foreach(target IN ITEMS mixwell mixwell_python)
