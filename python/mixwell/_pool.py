@@ -93,7 +93,8 @@ class Rounds:
         if self.failure is None:
             return None
         message = f"the pool failed with {self.failure!r}"
-        if "pickle" in message.lower():
+        # Python 3.12 says only "Can't get local object".
+        if "pickle" in message.lower() or "local object" in message:
             message += (
                 ". Its workers need a function that is defined at the top level of a module, and "
                 "args and kwargs that can be pickled"

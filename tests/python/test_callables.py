@@ -1,5 +1,6 @@
 import ctypes
 import math
+import shutil
 import subprocess
 import threading
 import traceback
@@ -203,6 +204,7 @@ def test_conditionals_return_their_variables_in_the_order_named(normal_mean):
     assert_moments(sample(normal_mean, blocks=[exact], seed=1), "mu", Y.sum() / 8, 8**-0.5)
 
 
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 def test_a_c_function_runs_without_the_gil(tmp_path):
     (tmp_path / "normal.c").write_text("""
         int PyGILState_Check(void);
