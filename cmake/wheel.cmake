@@ -21,6 +21,13 @@ set_target_properties(mixwell_launcher PROPERTIES OUTPUT_NAME mixwell)
 # The launcher then takes only the one function that it calls.
 target_compile_options(mixwell_base PRIVATE -ffunction-sections -fdata-sections)
 
+# No run spends time in these, and this makes them a third smaller.
+foreach(folder IN ITEMS cli cmdstan figures recipe shards)
+  target_compile_options(mixwell_${folder} PRIVATE -Os)
+  set_target_properties(mixwell_${folder} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+endforeach()
+set_source_files_properties(src/apps/cli/main.cpp DIRECTORY src PROPERTIES COMPILE_OPTIONS -Os)
+
 # The C++ library of an old Linux is too old, and loading any would slow the start.
 foreach(target IN ITEMS mixwell mixwell_python)
   target_link_options(${target} PRIVATE ${static_cpp_library})
