@@ -1,6 +1,6 @@
 """Usage: recompress.py WHEEL FOLDER
 
-Writes the wheel into the folder with libdeflate's best compression, which is 4% smaller than zlib's.
+Writes the wheel into the folder with libdeflate's best compression, 4% smaller than zlib's.
 """
 
 import sys
@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 from unittest import mock
 
-import deflate  # type: ignore[import-not-found]
+import deflate
 
 BEST_LEVEL = 12
 
