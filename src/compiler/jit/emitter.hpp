@@ -32,6 +32,9 @@ inline constexpr double cheap_body = 16;
 class Emitter {
  public:
   Emitter(const ir::Function& function, llvm::Module& module, const std::string& name);
+  // For a short function without lanes: nothing is fused, or given to the vector maths.
+  void round_as_interpreted() { ir_.clearFastMathFlags(); }
+
   MemoryPlan emit();
 
  private:

@@ -44,12 +44,15 @@ void keep_if_wanted(const llvm::MemoryBuffer& object, const std::string& name) {
 
 class Compiled : public ir::Executable {
  public:
-  explicit Compiled(const ir::Function& function)
+  Compiled(const ir::Function& function, bool rounds_as_interpreted)
       : tracker_(linker().getMainJITDylib().createResourceTracker()) {
     static std::atomic<int> serial = 0;
     const std::string name = "mixwell_" + std::to_string(serial++);
-    auto object = generate_code(
-        name, [&](llvm::Module& module) { plan_ = Emitter(function, module, name).emit(); });
+    auto object = generate_code(name, [&](llvm::Module& module) {
+      Emitter emitter(function, module, name);
+      if (rounds_as_interpreted) emitter.round_as_interpreted();
+      plan_ = emitter.emit();
+    });
     keep_if_wanted(*object, name);
     expect_success(linker().addObjectFile(tracker_, std::move(object)));
     entry_ = expect_success(linker().lookup(name)).toPtr<Entry>();
@@ -95,7 +98,12 @@ class Compiled : public ir::Executable {
 }  // namespace
 
 std::unique_ptr<ir::Executable> compile(const ir::Function& function) {
-  return std::make_unique<Compiled>(function);
+  return std::make_unique<Compiled>(function, false);
+}
+
+std::unique_ptr<ir::Executable> compile_as_interpreted(ir::Function function) {
+  for (ir::Node& node : function.nodes) node.lanes = 1;
+  return std::make_unique<Compiled>(function, true);
 }
 
 }  // namespace mixwell::jit

@@ -239,6 +239,7 @@ bool Emitter::emit_side_by_side(Id id) {
   const Node& first = function_[id];
   if (lanes_ > 1 || (first.op != Op::Exp && first.op != Op::Log && first.op != Op::Log1p))
     return false;
+  if (!ir_.getFastMathFlags().allowContract()) return false;
   constexpr std::ptrdiff_t farthest = 400;
   const std::span<const Id> nodes = nodes_from(id);
   const auto end = nodes.begin() + std::min(farthest, std::ssize(nodes));

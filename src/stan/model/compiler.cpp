@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <set>
 #include <utility>
 
@@ -16,6 +17,7 @@
 #include "compiler/passes/interleave.hpp"
 #include "compiler/passes/split_loops.hpp"
 #include "mixwell/error.hpp"
+#include "stan/model/lazy.hpp"
 
 namespace mixwell::model {
 namespace {
@@ -32,8 +34,9 @@ bool has_large_table(const ir::Function& function) {
   });
 }
 
-// LLVM takes two milliseconds over any function, in which the interpreter runs such a one 5,000
-// times.
+// LLVM takes two milliseconds over any function, and the interpreter about 100 ns over a brief one.
+constexpr int runs_worth_compiling = 20'000;
+
 bool is_brief(const ir::Function& function) {
   constexpr double most_steps = 128;
   double steps = 0;
@@ -41,6 +44,25 @@ bool is_brief(const ir::Function& function) {
     steps += ir::expected_runs(function, id);
   return steps <= most_steps;
 }
+
+// Both ways round alike, so draws do not depend on when it changes from one to the other.
+class InterpretedAtFirst : public ir::Executable {
+ public:
+  explicit InterpretedAtFirst(const ir::Function& function)
+      : interpreted_(ir::interpret(function)),
+        compiled_([function] { return jit::compile_as_interpreted(function); }) {}
+
+  ir::Status run(runtime::Machine& machine, double* const* arguments) const override {
+    if (runs_ >= runs_worth_compiling) return (*compiled_)->run(machine, arguments);
+    ++runs_;
+    return interpreted_->run(machine, arguments);
+  }
+
+ private:
+  std::unique_ptr<ir::Executable> interpreted_;
+  Lazy<std::unique_ptr<ir::Executable>> compiled_;
+  mutable std::atomic<int> runs_ = 0;
+};
 
 int lanes_for(const CompileOptions& options) {
   return options.lanes > 0 ? options.lanes : base::processor().lanes;
@@ -158,8 +180,8 @@ std::unique_ptr<ir::Executable> Compiler::compile(ir::Function function) const {
 
 std::unique_ptr<ir::Executable> Compiler::compile_occasional(ir::Function function) const {
   function = optimise(std::move(function), false);
-  return is_brief(function) ? ir::interpret(std::move(function))
-                            : finish(std::move(function), false);
+  if (options_.interpret || !is_brief(function)) return finish(std::move(function), false);
+  return std::make_unique<InterpretedAtFirst>(function);
 }
 
 std::unique_ptr<ir::Executable> Compiler::compile_gradient(ir::Function function) const {

@@ -33,7 +33,7 @@ class Compiler : public lower::Backend {
                                                                  bool is_gradient,
                                                                  int lanes) const override;
 
-  // For a function that a run calls a few thousand times at most. A brief one is interpreted.
+  // For a function that most runs seldom call. A brief one is interpreted until it proves busy.
   [[nodiscard]] std::unique_ptr<ir::Executable> compile_occasional(ir::Function function) const;
 
   // The same in steps, for a density whose value and gradient share their optimisation.
