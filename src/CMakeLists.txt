@@ -122,8 +122,10 @@ target_compile_definitions(mixwell_cmdstan PRIVATE MIXWELL_VERSION="${PROJECT_VE
 # What a wheel installs as the program.
 add_executable(mixwell_launcher EXCLUDE_FROM_ALL apps/launcher/main.cpp)
 target_compile_definitions(mixwell_launcher PRIVATE MIXWELL_ENGINE="$<TARGET_FILE_NAME:mixwell>")
-target_link_libraries(mixwell_launcher PRIVATE mixwell::core fmt::fmt ${CMAKE_DL_LIBS})
-mixwell_standalone(mixwell_launcher)
+target_link_libraries(mixwell_launcher PRIVATE ${CMAKE_DL_LIBS})
+# It must not need the C++ library.
+target_compile_options(mixwell_launcher PRIVATE -fno-exceptions)
+target_link_options(mixwell_launcher PRIVATE ${drop_unused})
 
 # The library that `mixwell bridgestan` copies for each model, which the program finds by this path.
 include(GNUInstallDirs)

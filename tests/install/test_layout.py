@@ -1,6 +1,7 @@
 """What a wheel installs, and how its program finds the engine."""
 
 import os
+import re
 import shutil
 import subprocess
 from importlib import metadata
@@ -43,6 +44,10 @@ def test_the_program_finds_the_engine(folder, tmp_path):
         (prefix / folder / part.name).symlink_to(part)
     (tmp_path / "link").symlink_to(shutil.copy(PROGRAM, prefix / "bin"))
     assert version_from(tmp_path / "link").stdout == f"mixwell {metadata.version('mixwell')}\n"
+
+
+def test_the_program_needs_no_cpp_library():
+    assert not re.search(rb"lib(std)?c\+\+|__cxa_throw", PROGRAM.read_bytes())
 
 
 def test_a_program_without_its_engine_says_so(tmp_path):
