@@ -39,8 +39,13 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 find_path(xxhash_headers xxhash.h REQUIRED)
 find_library(gzip_library z REQUIRED)
-# glibc has this within it.
-find_library(iconv_library iconv)
+if(APPLE)
+  # The SDK's, which a search within the wheel's toolchain would miss.
+  set(iconv_library iconv)
+else()
+  # glibc has this within it.
+  find_library(iconv_library iconv)
+endif()
 
 # A library that users link to. src/CMakeLists.txt says which folders go into it.
 function(mixwell_library name)

@@ -8,7 +8,10 @@ source:
 
 build:
   number: 0
-  script: python -m pip install . --no-deps --no-build-isolation --verbose
+  # On macOS the package uses conda-forge's libc++, which has what the system's lacks.
+  script: >-
+    CXXFLAGS="$CXXFLAGS -D_LIBCPP_DISABLE_AVAILABILITY"
+    python -m pip install . --no-deps --no-build-isolation --verbose
 
 requirements:
   build:
