@@ -6,7 +6,7 @@ add_library(mixwell_bridgestan_library MODULE)
 set_target_properties(
   mixwell_bridgestan_library
   PROPERTIES OUTPUT_NAME mixwell-bridgestan PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-             INSTALL_RPATH_USE_LINK_PATH ON)
+             ${final_library_path})
 target_link_libraries(mixwell_bridgestan_library PRIVATE mixwell::stan fmt::fmt ${CMAKE_DL_LIBS})
 target_link_options(mixwell_bridgestan_library PRIVATE ${drop_unused})
 mixwell_exports(mixwell_bridgestan_library bs_*)

@@ -21,7 +21,7 @@ function(mixwell_completion shell folder name)
 endfunction()
 
 if(TARGET mixwell)
-  set_target_properties(mixwell PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(mixwell PROPERTIES ${final_library_path})
   install(TARGETS mixwell)
   mixwell_completion(bash bash-completion/completions mixwell)
   # Under /usr/local zsh looks in the first, and under Debian's /usr only in the second.

@@ -14,6 +14,10 @@ else()
   set(fixed_address -no-pie -static-libgcc)
 endif()
 
+# Properties for what is installed. To leave room for a later change of its library path, CMake would
+# pad that with empty entries, each of which means the current folder.
+set(final_library_path BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
+
 # A shared library offers only the symbols that match these patterns, and binds its own calls itself.
 function(mixwell_exports target)
   set(list ${PROJECT_BINARY_DIR}/${target}.exports)
