@@ -18,8 +18,6 @@ target_link_libraries(mixwell_python PRIVATE mixwell)
 set_target_properties(mixwell_python PROPERTIES INSTALL_RPATH ${own_folder})
 
 set_target_properties(mixwell_launcher PROPERTIES OUTPUT_NAME mixwell)
-# The launcher then takes only the one function that it calls.
-target_compile_options(mixwell_base PRIVATE -ffunction-sections -fdata-sections)
 
 # No run spends time in these, and this makes them a third smaller.
 foreach(folder IN ITEMS cli cmdstan figures recipe shards)
