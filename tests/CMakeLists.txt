@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 
 # Seconds. The longest test takes a few minutes on a busy machine, so this catches only a hang.
 set(test_timeout 1200)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(test_timeout 7200)
+endif()
 
 # Every test has LLVM verify each module that is compiled.
 function(mixwell_test name)
