@@ -62,7 +62,7 @@ TEST(SplitLoops, ALoopAndItsReverseShareTheirTapes) {
       for (n in 1:N) m[n] = tanh(sin(X[n] * b) * erf(a[mixed[n]] + X[n, 1]));
       target += log_sum_exp(m) + m[N] * m[1];
     })",
-                 30'011, 2, 40, 2});
+                 14'011, 2, 40, 2});
 }
 
 const std::string subjects = R"(
