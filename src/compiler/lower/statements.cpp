@@ -254,9 +254,8 @@ Lowering::Jumps Lowering::execute(const stmt::Increment& increment) {
                       blames ? std::get_if<lang::expr::Call>(&increment.value->node) : nullptr);
   const Id term = evaluate_towards_target(*increment.value, true).scalar();
   if (blames) {
-    require(is_finite(out, term), Status::Rejected, [&] {
-      return std::vector<MessagePart>{"this adds ", term, " to the log density"};
-    });
+    require(is_finite(out, term), Status::Rejected,
+            [&] { return std::vector<MessagePart>{"this adds ", term, " to the log density"}; });
   }
   out.accumulate(target, term);
   return {};
