@@ -22,7 +22,8 @@ from numpyro.infer.util import initialize_model
 
 Data = dict[str, Any]
 Model = Callable[[Data], None]
-STEPS = 50
+# Long beside one launch from Python.
+BATCH_SECONDS = 0.5
 
 
 def logistic(data: Data) -> None:
@@ -67,21 +68,25 @@ def gradient_ms(model: Model, sizes: Data, arrays: Data, chains: int) -> float:
         lambda z: jnp.stack([0.1 * z + 1e-3 * c for c in range(chains)]), start.param_info.z
     )
 
-    def steps(point: Data, arrays: Data) -> Data:
+    def steps(point: Data, arrays: Data, count: int) -> Data:
         gradient = jax.vmap(jax.value_and_grad(start.potential_fn(sizes | arrays)))
 
         def step(_: int, z: Data) -> Data:
             value, slopes = gradient(z)
             return {name: z[name] - 1e-12 * slopes[name] + 1e-30 * value.sum() for name in z}
 
-        return dict(jax.lax.fori_loop(0, STEPS, step, point))
+        return dict(jax.lax.fori_loop(0, count, step, point))
 
-    compiled, times = jax.jit(steps), []
-    for _ in range(5):
+    compiled = jax.jit(steps)
+
+    def seconds_a_step(count: int) -> float:
         begun = time.perf_counter()
-        jax.block_until_ready(compiled(point, arrays))
-        times.append(time.perf_counter() - begun)
-    return 1e3 * min(times) / STEPS / chains
+        jax.block_until_ready(compiled(point, arrays, count))
+        return (time.perf_counter() - begun) / count
+
+    seconds_a_step(1)  # this one compiles
+    count = int(BATCH_SECONDS / seconds_a_step(1)) + 1
+    return 1e3 * min(seconds_a_step(count) for _ in range(3)) / chains
 
 
 def draws_a_second(model: Model, data: Data, warmup: int, draws: int) -> float:
