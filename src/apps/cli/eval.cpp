@@ -30,7 +30,8 @@ struct EvalArguments {
 // For each gradient, in the fastest of several batches.
 double gradient_nanoseconds(const Target& target, Values point, const EvalArguments& arguments) {
   constexpr int least_batches = 5;
-  constexpr double batch_nanoseconds = 30e6;
+  // Chains take a few passes to fall into step, which a run pays only once in hundreds.
+  const double batch_nanoseconds = arguments.chains > 1 ? 300e6 : 30e6;
   // Large data reach their full speed after a few dozen gradients.
   constexpr std::size_t settling_gradients = 100;
   constexpr double most_settling_nanoseconds = 2e9;
