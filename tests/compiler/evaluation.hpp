@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <optional>
 #include <set>
 #include <sstream>
 #include <string>
@@ -54,6 +55,17 @@ inline Evaluation evaluate(const Target& model, const std::vector<double>& point
   const auto workspace = model.workspace();
   workspace->log_density_gradient(random_point(model, 99), result.gradient);
   result.log_density = workspace->log_density_gradient(point, result.gradient);
+  return result;
+}
+
+inline std::optional<Evaluation> unless_fault(Workspace& workspace,
+                                              const std::vector<double>& point) {
+  Evaluation result{0, point};
+  try {
+    result.log_density = workspace.log_density_gradient(point, result.gradient);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
   return result;
 }
 

@@ -207,17 +207,6 @@ TEST(RandomPrograms, TheSameSeedGivesTheSameDraw) {
   });
 }
 
-// Nothing, for a fault.
-std::optional<Evaluation> outcome(Workspace& workspace, const std::vector<double>& point) {
-  Evaluation result{0, point};
-  try {
-    result.log_density = workspace.log_density_gradient(point, result.gradient);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-  return result;
-}
-
 TEST(RandomPrograms, RejectionsAndFaultsStayAsTheyAre) {
   for (const Genre genre : {Genre::Rejecting, Genre::Faulty}) {
     for_each_program(40, genre, [](const Trial& trial) {
@@ -227,8 +216,8 @@ TEST(RandomPrograms, RejectionsAndFaultsStayAsTheyAre) {
       const auto optimised = trial.build(options)->workspace();
       for (unsigned k = 0; k < 4; ++k) {
         const std::vector<double> point = random_point(*trial.plain, trial.seed + k);
-        const std::optional<Evaluation> wanted = outcome(*plain, point);
-        const std::optional<Evaluation> got = outcome(*optimised, point);
+        const std::optional<Evaluation> wanted = unless_fault(*plain, point);
+        const std::optional<Evaluation> got = unless_fault(*optimised, point);
         ASSERT_EQ(got.has_value(), wanted.has_value());
         if (!wanted) continue;
         ASSERT_EQ(std::isfinite(got->log_density), std::isfinite(wanted->log_density));
@@ -244,7 +233,7 @@ std::optional<Evaluation> outcome_on_ranks(std::size_t size, const Target& model
   return on_ranks(size, [&](Communicator& job) {
     std::unique_ptr<Workspace> workspace = model.workspace();
     // So that the ranks' memories differ.
-    outcome(*workspace, random_point(model, 100 + job.rank()));
+    unless_fault(*workspace, random_point(model, 100 + job.rank()));
     if (job.rank() > 0) {
       ranks::Coordinator first(job, 0);
       first.serve({[&](ranks::Request request, std::string_view bytes) {
@@ -253,7 +242,7 @@ std::optional<Evaluation> outcome_on_ranks(std::size_t size, const Target& model
       return std::optional<Evaluation>();
     }
     ranks::Team team(&job, {0, size}, true);
-    std::optional<Evaluation> result = outcome(*team.spread(std::move(workspace)), point);
+    std::optional<Evaluation> result = unless_fault(*team.spread(std::move(workspace)), point);
     for (ranks::Worker& member : team.members()) member.dismiss({});
     return result;
   })[0];
@@ -265,7 +254,7 @@ TEST(RandomPrograms, RanksShareSplitLoopsToTheLastBit) {
       CompileOptions options = split_everywhere;
       options.lanes = trial.lanes();
       const auto model = trial.build(options);
-      const std::optional<Evaluation> alone = outcome(*model->workspace(), trial.point);
+      const std::optional<Evaluation> alone = unless_fault(*model->workspace(), trial.point);
       const std::optional<Evaluation> shared =
           outcome_on_ranks(2 + trial.seed % 3, *model, trial.point);
       ASSERT_EQ(shared.has_value(), alone.has_value());

@@ -11,27 +11,16 @@
 namespace mixwell::testing {
 namespace {
 
-// Nothing, for a fault.
-std::optional<Evaluation> outcome(Workspace& workspace, const std::vector<double>& point) {
-  Evaluation result{0, point};
-  try {
-    result.log_density = workspace.log_density_gradient(point, result.gradient);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-  return result;
-}
-
 // A long recurrence may magnify the last bit of the point, so that no two evaluations can agree.
 bool is_chaotic(Workspace& plain, std::vector<double> point, const Evaluation& wanted) {
   for (double& x : point) x *= 1 + 1e-15;
-  const std::optional<Evaluation> moved = outcome(plain, point);
+  const std::optional<Evaluation> moved = unless_fault(plain, point);
   return moved && agree(*moved, *moved) && !agree(*moved, wanted, 1e-11);
 }
 
 void compare_at(const std::vector<double>& point, Workspace& placed, Workspace& plain) {
-  const std::optional<Evaluation> wanted = outcome(plain, point);
-  const std::optional<Evaluation> got = outcome(placed, point);
+  const std::optional<Evaluation> wanted = unless_fault(plain, point);
+  const std::optional<Evaluation> got = unless_fault(placed, point);
   ASSERT_EQ(got.has_value(), wanted.has_value());
   if (!wanted) return;
   ASSERT_EQ(std::isfinite(got->log_density), std::isfinite(wanted->log_density));
