@@ -36,7 +36,7 @@
 PACKAGES ?= g++ cmake ninja-build llvm-19-dev libzstd-dev zlib1g-dev libeigen3-dev libboost-dev \
             libfmt-dev libcli11-dev rapidjson-dev libxxhash-dev \
             libutf8proc-dev libminizip-dev libexpat1-dev libgtest-dev
-TEST_PACKAGES = $(if $(PACKAGES),chromium chromium-driver librsvg2-2 zsh fish pocl-opencl-icd)
+TEST_PACKAGES = $(if $(PACKAGES),chromium chromium-driver librsvg2-2 zsh fish pocl-opencl-icd ocl-icd-libopencl1)
 PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 PYTHON ?= python3
