@@ -37,8 +37,8 @@ std::span<const std::byte> own_stack();
 // Takes whole pages of the heap out of memory. Each byte then reads as it did, or as zero.
 void release_pages(std::span<std::byte> pages);
 
-// Asks for these bytes to be held in huge pages, through which a pass can be twice as fast. Moving
-// what is already written takes about as long as twenty passes. Other threads may read on.
+// Asks for these bytes to be held in huge pages, which make a pass up to a tenth faster. Moving
+// what is already written takes about as long as forty passes. Other threads may read on.
 void prefer_huge_pages(std::span<const std::byte> bytes);
 
 // Returns to the system what the allocator holds and does not use.

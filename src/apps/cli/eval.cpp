@@ -29,12 +29,9 @@ struct EvalArguments {
 
 // For each gradient, in the fastest of several batches.
 double gradient_nanoseconds(const Target& target, Values point, const EvalArguments& arguments) {
-  constexpr int least_batches = 5;
+  constexpr int batches = 5;
   // Chains take a few passes to fall into step, which a run pays only once in hundreds.
   const double batch_nanoseconds = arguments.chains > 1 ? 300e6 : 30e6;
-  // Large data reach their full speed after a few dozen gradients.
-  constexpr std::size_t settling_gradients = 100;
-  constexpr double most_settling_nanoseconds = 2e9;
   // A thread's own clock ignores other work on the machine, but also its helpers' work.
   const bool is_alone =
       !arguments.threads && arguments.chains == 1 && arguments.model.device == "cpu";
@@ -42,10 +39,9 @@ double gradient_nanoseconds(const Target& target, Values point, const EvalArgume
   std::vector<std::unique_ptr<Workspace>> workspaces(arguments.chains);
   std::ranges::generate(workspaces, [&] { return target.workspace(); });
 
-  double fastest = std::numeric_limits<double>::infinity(), spent = 0;
-  std::size_t calls = 1, done = 0;
-  for (int batches = 0; batches < least_batches ||
-                        (done < settling_gradients && spent < most_settling_nanoseconds);) {
+  double fastest = std::numeric_limits<double>::infinity();
+  std::size_t calls = 1;
+  for (int batch = 0; batch < batches;) {
     const double start = nanoseconds_on(clock);
     side_by_side(target, workspaces.size(), arguments.threads.value_or(1), [&](std::size_t chain) {
       std::vector<double> gradient(point.size());
@@ -53,11 +49,9 @@ double gradient_nanoseconds(const Target& target, Values point, const EvalArgume
         workspaces[chain]->log_density_gradient(point, gradient);
     });
     const double elapsed = nanoseconds_on(clock) - start;
-    spent += elapsed;
-    done += calls * workspaces.size();
     fastest = std::min(fastest, elapsed / static_cast<double>(calls * workspaces.size()));
     if (elapsed >= batch_nanoseconds) {
-      ++batches;
+      ++batch;
     } else {
       calls *= 2;
     }

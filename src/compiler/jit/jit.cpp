@@ -77,7 +77,7 @@ class Compiled : public ir::Executable {
 
  private:
   // By then, small pages have cost about as much as the move will.
-  static constexpr std::int64_t runs_before_huge_pages = 32;
+  static constexpr std::int64_t runs_before_huge_pages = 500;
 
   void move_tables() const {
     for (const ir::Payload& payload : payloads_) {
