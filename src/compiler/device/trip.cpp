@@ -50,7 +50,7 @@ void for_each_word(const Requests& requests, std::size_t first, std::size_t end,
 
 void Trip::add_launch(Object kernel, std::size_t items, std::vector<Object> buffers) {
   for (std::size_t k = 0; k < buffers.size(); ++k) set_buffer(kernel, kFirstBuffer + k, buffers[k]);
-  widest_ = std::min(widest_, device_->largest_group(kernel) / group_items);
+  widest_ = std::min<std::size_t>(widest_, device_->largest_group(kernel) / group_items);
   if (widest_ == 0) throw Failure("allows too few work items in a group");
   launches_.push_back({std::move(kernel), items, std::move(buffers)});
 }

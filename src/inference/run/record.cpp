@@ -293,7 +293,8 @@ bool is_complete(const SampleOptions& options) {
 }
 
 std::optional<std::uint64_t> data_seed_of(const SampleOptions& options) {
-  return options.recipe.data_seed ? options.recipe.data_seed : options.seed;
+  if (options.recipe.data_seed) return options.recipe.data_seed;
+  return options.seed;
 }
 
 std::optional<std::uint64_t> data_seed_of(const Draws& draws) {
