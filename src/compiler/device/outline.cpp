@@ -44,18 +44,6 @@ std::string obstacle_in(const Function& function, const Node& node) {
                                         : info(node.op).name);
 }
 
-double most_steps_in(const Function& function, RegionId region) {
-  double steps = 1;
-  for (const Id id : function.in(region)) {
-    const Node& node = function[id];
-    if (node.op == Op::For)
-      steps += std::max(function[node[0]].range.high, 0.0) * most_steps_in(function, node.body);
-    if (node.op == Op::If)
-      steps += most_steps_in(function, node.body) + most_steps_in(function, node.otherwise) - 2;
-  }
-  return steps;
-}
-
 Span elements_of(const Function& function, const Node& access, std::int64_t size) {
   const Range index = function[access[1]].range;
   const auto clamped = [&](double position) {
@@ -82,13 +70,12 @@ class Outliner {
     function_.walk_inside(made_.loop, [&](Id id) {
       const Node& node = function_[id];
       if (reason.empty()) reason = obstacle_in(function_, node);
-      if (node.op == Op::Check)
-        (node.status() == Status::Fatal ? made_.may_fault : made_.may_reject) = true;
+      if (node.op == Op::Check) made_.has_checks = true;
       if (node.op == Op::Alloc && bound_of(function_, node[0]) > most_private_words)
         made_.scratch_words += bound_of(function_, node[0]);
     });
     if (!reason.empty()) return reason;
-    if (most_steps_in(function_, function_[made_.loop].body) > most_row_steps)
+    if (most_steps(function_, function_[made_.loop].body, most_row_steps + 1) > most_row_steps)
       return "a row may take very many steps";
     return made_.scratch_words > most_scratch_words ? "a row may need much memory" : "";
   }

@@ -35,8 +35,7 @@ struct Outline {
   std::vector<Access> accesses{};
   // Of the longer buffers that a row has for itself.
   std::int64_t scratch_words = 0;
-  bool may_reject = false;
-  bool may_fault = false;
+  bool has_checks = false;
 };
 
 // Or else the reason why not, as a clause: "it prints".

@@ -36,7 +36,7 @@ class TripPlanner {
     bool follows_checks = false;
     for (const Outline& outline : loops_) {
       add_stage(outline, lasting_words, follows_checks);
-      follows_checks = follows_checks || outline.may_reject || outline.may_fault;
+      follows_checks = follows_checks || outline.has_checks;
     }
     return std::move(plan_);
   }
@@ -162,7 +162,7 @@ class TripPlanner {
         targets.insert(targets.end(), layout.groups, static_cast<Position>(word + k));
       return entry->second;
     };
-    if (outline.may_reject || outline.may_fault) total_for(plan_.failures, 2);
+    if (outline.has_checks) total_for(plan_.failures, 2);
     for (const Outline::Access& access : outline.accesses) {
       if (access.way != Outline::Way::Total) continue;
       layout.total_of[access.node] =

@@ -135,4 +135,16 @@ double expected_cost(const Function& function, RegionId region) {
   return cost;
 }
 
+double most_steps(const Function& function, RegionId region, double limit) {
+  const auto in = [&](RegionId inner) { return most_steps(function, inner, limit); };
+  double steps = 1;
+  for (const Id id : function.in(region)) {
+    const Node& node = function[id];
+    if (node.op == Op::While || is_call(node.op)) return limit;
+    if (node.op == Op::For) steps += std::max(0.0, function[node[0]].range.high) * in(node.body);
+    if (node.op == Op::If) steps += in(node.body) + in(node.otherwise) - 2;
+  }
+  return std::min(steps, limit);
+}
+
 }  // namespace mixwell::ir

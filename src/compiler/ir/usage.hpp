@@ -59,5 +59,8 @@ double expected_count(const Function& function, Id loop);
 double expected_runs(const Function& function, Id id);
 // A guess at the work in one run of a region, in additions.
 double expected_cost(const Function& function, RegionId region);
+// The most steps in one run of a region, by the ranges of its counts, up to `limit`. A `while` loop
+// or a call may take any number.
+double most_steps(const Function& function, RegionId region, double limit);
 
 }  // namespace mixwell::ir

@@ -101,27 +101,12 @@ const runtime::Operation* operation_of(const ir::Function& function, Id call) {
   return operation;
 }
 
-// At most, by the ranges of its counts; a `while` loop or a call may take any number.
-double most_steps(const ir::Function& function, ir::RegionId region) {
-  double steps = 1;
-  for (const Id id : function.in(region)) {
-    const Node& node = function[id];
-    if (node.op == Op::While || node.op == Op::Call || node.op == Op::CallReverse)
-      return most_unwatched_steps;
-    if (node.op == Op::For)
-      steps += std::max(0.0, function[node[0]].range.high) * most_steps(function, node.body);
-    if (node.op == Op::If)
-      steps += most_steps(function, node.body) + most_steps(function, node.otherwise) - 2;
-  }
-  return std::min(steps, most_unwatched_steps);
-}
-
 }  // namespace
 
 // An innermost loop of unknown length is left alone: it is the hottest code, and it ends by itself.
 bool Emitter::may_run_long(Id loop) const {
   const auto& count = function_[function_[loop][0]].range;
-  const double each = most_steps(function_, function_[loop].body);
+  const double each = ir::most_steps(function_, function_[loop].body, most_unwatched_steps);
   return (each > 1 ? count.high * each : count.low) >= most_unwatched_steps;
 }
 

@@ -15,7 +15,7 @@ using namespace ir;
 
 constexpr double least_steps = 8;
 // Each value that is handed over takes memory for every step.
-constexpr double most_steps = 1 << 21;
+constexpr double longest_recurrence = 1 << 21;
 // Of handing one value, and later its adjoint, from one loop to another.
 constexpr int handover_cost = 3;
 
@@ -120,7 +120,7 @@ class RecurrenceSplitter : public Rewriter {
 
   void visit(Id id) override {
     const bool is_long_and_serial = in[id].op == Op::For && in.integer(in[id][0]) >= least_steps &&
-                                    in.integer(in[id][0]) <= most_steps &&
+                                    in.integer(in[id][0]) <= longest_recurrence &&
                                     !has_independent_iterations(in, usage_, id);
     const std::vector<Part> parts = is_long_and_serial ? divide(id) : std::vector<Part>{};
     if (parts.empty() || (parts.front().nodes.empty() && parts.back().nodes.empty())) {

@@ -24,8 +24,9 @@ constexpr Index kBand = 8;
 constexpr int kMostAtOnce = 4;
 
 // How many runs fit in the registers beside the values of `count` products.
-constexpr int runs_at_once(int width, int count) {
-  const int registers = width == 4 ? 8 : 16;
+template <int Width>
+constexpr int runs_at_once(int count) {
+  const int registers = numerics::kRegisters<Width> / 2;
   return static_cast<int>(std::bit_floor<unsigned>(std::min<int>(kBand, registers / count)));
 }
 
@@ -40,7 +41,7 @@ struct ScaledColumns {
 
   template <int Width, int Count>
   MIXWELL_INLINE static void add(const View& runs, Index first, const VectorProduct* products) {
-    constexpr int kRuns = runs_at_once(Width, Count);
+    constexpr int kRuns = runs_at_once<Width>(Count);
     const Index stride = runs.column_stride, length = runs.rows;
     double* sums[Count];
     for (int n = 0; n < Count; ++n) sums[n] = products[n].sum;
@@ -102,7 +103,7 @@ struct DottedRows {
 
   template <int Width, int Count>
   MIXWELL_INLINE static void add(const View& runs, Index first, const VectorProduct* products) {
-    constexpr int kRuns = runs_at_once(Width, Count);
+    constexpr int kRuns = runs_at_once<Width>(Count);
     const Index stride = runs.column_stride, length = runs.rows;
     for (Index j = first + kBand - kRuns; j >= first; j -= kRuns) {
       Lanes<Width> totals[Count][kRuns] = {};
